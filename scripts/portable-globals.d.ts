@@ -1,0 +1,53 @@
+// The globals that src/core may use. Browsers, workers, Node and edge runtimes all have them.
+
+interface AbortSignal {
+  readonly aborted: boolean;
+  readonly reason: unknown;
+  throwIfAborted(): void;
+  addEventListener(type: "abort", listener: () => void, options?: { once?: boolean }): void;
+  removeEventListener(type: "abort", listener: () => void): void;
+}
+declare const AbortSignal: { any(signals: AbortSignal[]): AbortSignal };
+declare class AbortController {
+  readonly signal: AbortSignal;
+  abort(reason?: unknown): void;
+}
+declare class TextEncoder {
+  encode(text: string): Uint8Array;
+}
+declare class URL {
+  constructor(url: string | URL, base?: string | URL);
+  href: string;
+  readonly origin: string;
+  protocol: string;
+  username: string;
+  password: string;
+  hostname: string;
+  port: string;
+  pathname: string;
+}
+declare class Headers {
+  constructor(init?: RequestInit["headers"]);
+  get(name: string): string | null;
+  set(name: string, value: string): void;
+  delete(name: string): void;
+}
+interface RequestInit {
+  method?: string;
+  headers?: Headers | Record<string, string> | [string, string][];
+  body?: unknown;
+  redirect?: "follow" | "error" | "manual";
+  signal?: AbortSignal | null;
+}
+interface Response {
+  readonly status: number;
+  readonly type: string;
+  readonly headers: Headers;
+  readonly body: { cancel(): Promise<void> } | null;
+}
+declare function fetch(url: string | URL, init?: RequestInit): Promise<Response>;
+declare function setTimeout(run: () => void, ms?: number): number;
+declare function clearTimeout(timer: number | undefined): void;
+declare function queueMicrotask(run: () => void): void;
+declare const console: { error(...values: unknown[]): void; warn(...values: unknown[]): void };
+declare const crypto: { getRandomValues<T extends Uint8Array>(array: T): T };

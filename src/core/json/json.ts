@@ -1,0 +1,33 @@
+/** A value that survives `JSON.stringify` and `JSON.parse` unchanged. */
+export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
+
+/** A JSON object. */
+export interface JsonObject {
+  readonly [key: string]: Json;
+}
+
+export function isObject(value: Json | undefined): value is JsonObject;
+export function isObject(value: unknown): value is Record<string, unknown>;
+export function isObject(value: unknown): boolean {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export const isList: (value: unknown) => value is readonly Json[] = Array.isArray;
+
+/** A property of the object itself, so that "constructor" and the like are ordinary keys. */
+export function own<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+  return record && Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+/** Sets an own property. Plain assignment to "__proto__" would hide the value from the log. */
+export function put<T>(record: Record<string, T>, key: string, value: T): void {
+  if (key !== "__proto__") record[key] = value;
+  else Object.defineProperty(record, key, { value, enumerable: true, writable: true });
+}
+
+/** At most `length` characters of well-formed text, with an ellipsis where it was cut. */
+export function clip(text: string, length: number): string {
+  if (text.length <= length) return text.toWellFormed();
+  // Joined from an array, because a slice would keep the whole original alive.
+  return [text.slice(0, length - 1), "…"].join("").toWellFormed();
+}

@@ -1,0 +1,93 @@
+import { ControlError } from "../model/errors.js";
+
+/** One serialised event, with the fields that a store needs so that it never has to parse it. */
+export interface LogRecord {
+  readonly seq: number;
+  readonly at: number;
+  readonly prev: string | null;
+  readonly hash: string;
+  /** The event as JSON, with no line break. Store this text and return it unchanged. */
+  readonly line: string;
+}
+
+/** What a store knows about a session without reading its events. */
+export interface SessionEntry {
+  readonly id: string;
+  /** When it was last appended to, in milliseconds since 1970. */
+  readonly updatedAt: number;
+}
+
+/** Most recently updated first. `cursor` is there when more sessions follow. */
+export interface SessionPage {
+  readonly sessions: readonly SessionEntry[];
+  readonly cursor?: string;
+}
+
+/** A hint that a session was appended to or deleted. Hints may be merged or repeated. */
+export interface LogChange {
+  readonly session: string;
+  /** The last `seq` of the append, if the store knows it. */
+  readonly seq?: number;
+}
+
+/** The right to drive a session. It ends when it is released or when its holder dies. */
+export interface Lease {
+  /** True once the store has given the lease to someone else. */
+  readonly lost: boolean;
+  /** Never rejects, and may be called twice. */
+  release(): Promise<void>;
+}
+
+/**
+ * Where sessions are kept. Safety rests on `append` alone; a lease only keeps two drivers from
+ * wasting each other's work. Failures are `ControlError`s: `conflict`, `storage_full`,
+ * `storage_error` or `corrupt_log`.
+ */
+export interface EventLog {
+  /**
+   * Appends consecutive records, only if the first one's `seq` and `prev` follow the stored head;
+   * otherwise throws `conflict` and stores nothing. Anyone may append, with or without the lease.
+   * With `flush`, it resolves once these and all earlier records would survive a power cut.
+   * A crash or failure may leave a prefix of the records.
+   */
+  append(session: string, records: readonly LogRecord[], options?: { flush?: boolean }): Promise<void>;
+
+  /** Resolves once all that the session holds, whoever wrote it, would survive a power cut. */
+  flush(session: string): Promise<void>;
+
+  /** The lines with `from <= seq < to`. A session that does not exist has none. */
+  read(session: string, range?: { from?: number; to?: number }): Promise<string[]>;
+
+  /** A page of sessions. `limit` defaults to 100. */
+  list(options?: { limit?: number; cursor?: string }): Promise<SessionPage>;
+
+  /**
+   * Calls `listener` after changes to one session, or to any, including those made by other tabs
+   * and processes. Returns a function that unsubscribes.
+   */
+  subscribe(listener: (change: LogChange) => void, session?: string): () => void;
+
+  /**
+   * Takes the lease, or gives undefined if a living holder has it. With `wait`, it waits for the
+   * lease instead, and gives undefined only once that signal is aborted.
+   */
+  lease(session: string, options?: { wait?: AbortSignal }): Promise<Lease | undefined>;
+
+  /** Removes a session for good. Removing one that does not exist does nothing. */
+  delete(session: string): Promise<void>;
+}
+
+export const DEFAULT_PAGE_SIZE = 100;
+
+/** Throws `conflict` unless `first` is the record that follows `head`. */
+export function assertNext(
+  session: string,
+  head: { readonly seq: number; readonly hash: string } | undefined,
+  first: LogRecord,
+): void {
+  if (first.seq === (head ? head.seq + 1 : 0) && first.prev === (head?.hash ?? null)) return;
+  throw new ControlError(
+    "conflict",
+    `Event ${first.seq} does not follow the head of session "${session}". Read the log again.`,
+  );
+}

@@ -1,0 +1,18 @@
+/** Time, replaceable so that tests and simulations can repeat a run exactly. */
+export interface Clock {
+  /** Milliseconds since 1970. */
+  now(): number;
+  /** Calls `run` after `ms`, and returns a function that calls it off. */
+  after(ms: number, run: () => void): () => void;
+}
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  after(ms, run) {
+    const timer = setTimeout(run, ms);
+    return () => clearTimeout(timer);
+  },
+};
+
+/** The longest delay that `setTimeout` can hold; a longer one would fire at once. */
+export const MAX_TIMEOUT_MS = 2 ** 31 - 1;

@@ -1,0 +1,104 @@
+import { clip } from "../json/json.js";
+
+/** Why the library threw. What a model or a tool does is never thrown; it is data in the log. */
+export type ErrorCode =
+  // Misuse
+  | "invalid_argument"
+  | "invalid_tool"
+  | "invalid_profile"
+  | "unknown_profile"
+  | "unknown_tool"
+  | "operator_not_approved"
+  // A refused command
+  | "session_not_found"
+  | "busy"
+  | "unknown_call"
+  | "not_pending"
+  | "already_decided"
+  | "key_conflict"
+  // Storage
+  | "conflict"
+  | "storage_error"
+  | "storage_full"
+  | "corrupt_log"
+  | "unsupported_log";
+
+/** A machine-readable code with a message for a person or a model. */
+export interface Failure {
+  readonly code: string;
+  readonly message: string;
+}
+
+/** One mistake in a profile, a bundle or a routing table. */
+export interface Issue {
+  /** Where it is, such as `profiles.support.rules[0].after`. */
+  readonly path: string;
+  readonly message: string;
+}
+
+/** Thrown for misuse, a refused command or a storage failure. Branch on `code`. */
+export class ControlError extends Error {
+  override readonly name = "ControlError";
+  /** With `invalid_profile`, every mistake that was found. */
+  readonly issues?: readonly Issue[];
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: { cause?: unknown; issues?: readonly Issue[] },
+  ) {
+    super(message, options);
+    if (options?.issues) this.issues = options.issues;
+  }
+}
+
+/**
+ * Throw this from a tool to tell the model why the call failed. It also states that the call had
+ * no effect, so throw it only when that is certain.
+ *
+ * @example
+ * if (!order) throw new ToolCallError("not_found", `There is no order ${args.orderId}.`);
+ */
+export class ToolCallError extends Error {
+  override readonly name = "ToolCallError";
+
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** A failure that the model may see, of a call that may still have had an effect. */
+export class ToolFault extends Error {
+  override readonly name = "ToolFault";
+
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The `code` of a thrown value. Read by shape, since it may come from another package copy. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null | undefined)?.code;
+  return typeof code === "string" ? code : undefined;
+}
+
+/** A bounded message for anything that can be thrown. */
+export function messageOf(error: unknown): string {
+  try {
+    const message = (error as { message?: unknown } | null | undefined)?.message;
+    return clip(typeof message === "string" ? message : String(error), 4000);
+  } catch {
+    return "an unprintable value was thrown";
+  }
+}
+
+/** A thrown value as data, with `fallback` as its code if it has none. */
+export function failureOf(error: unknown, fallback: string): Failure {
+  return { code: clip(codeOf(error) || fallback, 128), message: messageOf(error) };
+}

@@ -1,0 +1,25 @@
+import { isAbsolute } from "node:path";
+import { defineConfig } from "vitest/config";
+import { entries, sourceAliases } from "./scripts/source-aliases.js";
+
+export default defineConfig({
+  build: {
+    target: "es2022",
+    minify: false,
+    lib: {
+      entry: [...entries.map(([, file]) => file), "src/core/json/platform.ts", "src/node/platform.ts"],
+      formats: ["es"],
+    },
+    rolldownOptions: {
+      external: (id) => !id.startsWith(".") && !id.startsWith("\0") && !isAbsolute(id),
+      output: { preserveModules: true, preserveModulesRoot: "src", entryFileNames: "[name].js" },
+    },
+  },
+  test: {
+    include: ["test/**/*.test.{ts,tsx}"],
+    alias: sourceAliases("node"),
+    // Generous, because no test measures speed and a busy machine must not fail one.
+    testTimeout: 120_000,
+    hookTimeout: 300_000,
+  },
+});
