@@ -1,0 +1,51 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { build, preview } from "vite";
+import { sourceAliases } from "../../scripts/source-aliases.js";
+
+const root = fileURLToPath(new URL("../pages", import.meta.url));
+
+/**
+ * Serves the pages in e2e/pages on loopback. Each is built from source when it is first asked for,
+ * into a folder of this server's own, so nothing reloads during a test and no cache is shared.
+ */
+export async function serveSite() {
+  const outDir = await mkdtemp(join(tmpdir(), "toolcallcontrol-e2e-"));
+  const shared = { root, configFile: false, logLevel: "error", appType: "mpa" } as const;
+  const server = await preview({
+    ...shared,
+    build: { outDir },
+    preview: { host: "127.0.0.1", port: 0 },
+  });
+  const { origin } = new URL(server.resolvedUrls!.local[0]);
+  const built = new Map<string, Promise<unknown>>();
+  const buildPage = (name: string) =>
+    build({
+      ...shared,
+      resolve: { alias: sourceAliases("browser") },
+      build: {
+        outDir,
+        emptyOutDir: false,
+        minify: false,
+        rolldownOptions: { input: join(root, `${name}.html`) },
+      },
+    });
+
+  return {
+    origin,
+    /** The address of e2e/pages/NAME.html. */
+    async url(name: string) {
+      if (!built.has(name)) built.set(name, buildPage(name));
+      await built.get(name);
+      return `${origin}/${name}.html`;
+    },
+    async close() {
+      await server.close();
+      await rm(outDir, { recursive: true, force: true });
+    },
+  };
+}
+
+export type Site = Awaited<ReturnType<typeof serveSite>>;
