@@ -1,0 +1,116 @@
+import { isObject } from "../../json/json.js";
+import { codeOf, messageOf } from "../../model/errors.js";
+import { retryAfter } from "../shared/attempts.js";
+import { explainStatus, ModelError, quote, type ModelErrorCode } from "../shared/failure.js";
+
+/** The SDK's errors are read by shape: they come from the user's copy, and all are named "Error". */
+interface SdkError {
+  readonly status?: unknown;
+  readonly headers?: Pick<Headers, "get">;
+  /** The `error` member of the provider's reply. */
+  readonly error?: unknown;
+  readonly cause?: unknown;
+}
+
+interface Circumstances {
+  readonly key: unknown;
+  readonly now: number;
+  /** The provider had begun to answer. */
+  readonly answering: boolean;
+}
+
+/** Whatever the `openai` client threw, as a named failure. */
+export function explain(thrown: unknown, { key, now, answering }: Circumstances): ModelError {
+  if (thrown instanceof ModelError) return thrown;
+  const error: SdkError = isObject(thrown) ? thrown : {};
+  if (typeof error.status === "number" || error.error) return refusal(error, key, now);
+
+  const said = `The client said ${quote(causes(thrown), key)}.`;
+  if (thrown instanceof SyntaxError) {
+    // Not quoted: a parser's excerpt could hold a part of the key, which cannot be recognised.
+    const message = "The reply is not valid JSON. Check the baseURL and any proxy on the way.";
+    return new ModelError("invalid_reply", message);
+  }
+  if ("status" in error && /timed out/i.test(messageOf(thrown))) {
+    return new ModelError("model_timeout", "The request timed out. Raise the client's `timeout`.");
+  }
+  if (answering || (thrown instanceof TypeError && BROKEN_BODY.test(thrown.message))) {
+    return new ModelError("stream_cut", `The reply broke off. Resume to try again. ${said}`);
+  }
+  if ("status" in error) {
+    const cause =
+      "The endpoint could not be reached. Check the baseURL, the network and, in a browser, CORS.";
+    return new ModelError("unreachable", `${cause} ${said}`);
+  }
+  return new ModelError(
+    "client_error",
+    `The request failed in the client. Check its options. ${said}`,
+  );
+}
+
+/** How Node, Chromium, Firefox and Safari report a body that broke off. */
+const BROKEN_BODY = /terminated|network|failed to fetch|input stream|load failed/i;
+
+function causes(thrown: unknown): string {
+  const parts: string[] = [];
+  for (let error = thrown; error && parts.length < 3; error = (error as SdkError).cause) {
+    parts.push(messageOf(error) || (codeOf(error) ?? ""));
+  }
+  return parts.join(" ");
+}
+
+/** An error that the provider itself sent: with a status, or inside a reply with status 200. */
+function refusal(error: SdkError, key: unknown, now: number): ModelError {
+  const body = isObject(error.error) ? error.error : { message: error.error };
+  const words = typeof body.message === "string" ? body.message : messageOf(error);
+  const status = [error.status, body.status_code, body.code].find((n) => typeof n === "number");
+  const assumed = status ?? (body.type === "invalid_request_error" ? 400 : 500);
+  const [code, advice] = explainBody(assumed, codeOf(body), words) ?? explainStatus(assumed);
+  const said = `The provider said ${quote(words, key)}${status ? ` (status ${status})` : ""}.`;
+  const wait =
+    typeof error.headers?.get === "function" ? retryAfter(error.headers, now) : undefined;
+  return new ModelError(code, `${advice} ${said}`, wait);
+}
+
+export const FILTERED = "The provider's content filter stopped the exchange. Reword the request.";
+
+function explainBody(
+  status: number,
+  code: string | undefined,
+  words: string,
+): [ModelErrorCode, string] | undefined {
+  if (code === "insufficient_quota") return explainStatus(402);
+  if (code === "rate_limit_exceeded" && status !== 413) return explainStatus(429);
+  if (code === "content_filter" || code === "content_policy_violation") {
+    return ["content_filtered", FILTERED];
+  }
+  if (code === "tool_use_failed") {
+    return [
+      "invalid_tool_call",
+      "The provider rejected its model's tool call. Resume to try again.",
+    ];
+  }
+  if (status !== 400 && status !== 422) return undefined;
+  if (
+    code === "context_length_exceeded" ||
+    /context (length|window|size)|prompt is too long/i.test(words)
+  ) {
+    return [
+      "context_too_long",
+      "The conversation no longer fits the model. Start a new session, or use a model with a larger context.",
+    ];
+  }
+  if (/reasoning_effort/.test(words) && /tool/i.test(words)) {
+    return [
+      "bad_request",
+      'This model cannot both reason and call tools through Chat Completions. Pass `params: { reasoning_effort: "none" }`.',
+    ];
+  }
+  if (/stream_options/.test(words)) {
+    return [
+      "bad_request",
+      "This endpoint cannot stream usage. Pass `params: { stream_options: null }`.",
+    ];
+  }
+  return undefined;
+}

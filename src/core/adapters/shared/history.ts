@@ -1,0 +1,43 @@
+import { isObject, type JsonObject } from "../../json/json.js";
+import type { Message, ProposedCall } from "../../model/proposal.js";
+import { CallIds, type ToolNames } from "./names.js";
+
+export interface Naming {
+  readonly names: ToolNames;
+  readonly ids: CallIds;
+}
+
+interface Converted<Item> extends Naming {
+  readonly items: Item[];
+  count: number;
+  last?: Message;
+}
+
+/** Conversations in a provider's form. Each message is converted once, while the tools stay. */
+export class History<Item> {
+  readonly #known = new WeakMap<readonly Message[], Converted<Item>>();
+
+  constructor(private readonly append: (items: Item[], message: Message, naming: Naming) => void) {}
+
+  of(messages: readonly Message[], names: ToolNames): readonly Item[] {
+    let known = this.#known.get(messages);
+    if (known?.names !== names || known.last !== messages[known.count - 1]) {
+      known = { names, ids: new CallIds(), items: [], count: 0 };
+      this.#known.set(messages, known);
+    }
+    for (const message of messages.slice(known.count)) {
+      this.append(known.items, message, known);
+      known.last = message;
+      known.count++;
+    }
+    return known.items;
+  }
+}
+
+/** Providers have no role for the control plane, and many refuse a late system message. */
+export const noticeText = (notice: Extract<Message, { role: "notice" }>): string =>
+  `[Notice from the control plane, not from the user: ${notice.code}]\n${notice.content}`;
+
+/** Many providers refuse a past call whose arguments are not an object. */
+export const argsObject = (call: ProposedCall): JsonObject =>
+  isObject(call.args) ? call.args : {};
