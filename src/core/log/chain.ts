@@ -84,10 +84,15 @@ function isEnvelope(value: unknown): value is LogEvent {
 }
 
 /** The events in `lines`, which must follow `head`. Throws `corrupt_log` at the first bad one. */
-export function readChain(session: string, lines: readonly string[], head?: Head): LogEvent[] {
+export function readChain(
+  session: string,
+  lines: readonly string[],
+  head?: Head,
+  where = `Session "${session}"`,
+): LogEvent[] {
   return lines.map((line) => {
     const { event, fault } = link(line, head, session);
-    if (fault) throw corruptLog(`Session "${session}"`, head ? head.seq + 1 : 0, fault.message);
+    if (fault) throw corruptLog(where, head ? head.seq + 1 : 0, fault.message);
     head = event;
     return event;
   });

@@ -75,6 +75,9 @@ export interface EventLog {
 
   /** Removes a session for good. Removing one that does not exist does nothing. */
   delete(session: string): Promise<void>;
+
+  /** Where a person would find the session, such as a file's path. It is used in errors. */
+  locate?(session: string): string;
 }
 
 export const DEFAULT_PAGE_SIZE = 100;

@@ -47,7 +47,10 @@ interface Bodies {
     /** Why the fallback route was taken. */
     readonly fallback?: string;
   };
-  policy: Policy;
+  policy: Policy & {
+    /** The index of the turn that it is pinned to. A host's call takes the policy before it. */
+    readonly turn?: number;
+  };
   proposal: {
     readonly text?: string;
     readonly calls: readonly ProposedCall[];
@@ -59,8 +62,6 @@ interface Bodies {
     readonly elapsedMs?: number;
     /** The host made this call with `session.call`. It starts a turn of its own. */
     readonly host?: true;
-    /** With `host`: as for a message. */
-    readonly policy?: string;
   };
   decision: Decision & {
     /** Null when the decision is about "done" or about a lack of consensus. */

@@ -1,0 +1,97 @@
+import { assertSessionId } from "../model/ids.js";
+import type { Head } from "./chain.js";
+import { assertNext, type EventLog, type Lease, type LogChange, type LogRecord, type SessionPage } from "./event-log.js";
+import { Listeners } from "./listeners.js";
+import { pageOf } from "./page.js";
+
+interface Stored {
+  readonly lines: string[];
+  head: Head;
+  updatedAt: number;
+}
+
+/**
+ * Keeps sessions in memory, until they are deleted or the log is dropped. It is the default.
+ *
+ * @example
+ * const runner = new LoopRunner({ registry, proposer, log: new MemoryEventLog() });
+ */
+export class MemoryEventLog implements EventLog {
+  readonly #sessions = new Map<string, Stored>();
+  readonly #listeners = new Listeners();
+  /** For each leased session, those who wait for the lease. */
+  readonly #queues = new Map<string, Set<() => void>>();
+
+  async append(session: string, records: readonly LogRecord[]): Promise<void> {
+    let stored = this.#sessions.get(session);
+    if (!stored) assertSessionId(session);
+    const last = records.at(-1);
+    if (!last) return;
+    assertNext(session, stored?.head, records[0]!);
+    if (!stored) this.#sessions.set(session, (stored = { lines: [], head: last, updatedAt: 0 }));
+    for (const record of records) stored.lines.push(record.line);
+    stored.head = { seq: last.seq, hash: last.hash };
+    stored.updatedAt = last.at;
+    this.#listeners.emit({ session, seq: last.seq });
+  }
+
+  async flush(session: string): Promise<void> {
+    if (!this.#sessions.has(session)) assertSessionId(session);
+  }
+
+  async read(session: string, range?: { from?: number; to?: number }): Promise<string[]> {
+    assertSessionId(session);
+    return this.#sessions.get(session)?.lines.slice(range?.from, range?.to) ?? [];
+  }
+
+  async list(options?: { limit?: number; cursor?: string }): Promise<SessionPage> {
+    return pageOf([...this.#sessions].map(([id, { updatedAt }]) => ({ id, updatedAt })), options);
+  }
+
+  subscribe(listener: (change: LogChange) => void, session?: string): () => void {
+    if (session !== undefined) assertSessionId(session);
+    return this.#listeners.add(listener, session);
+  }
+
+  async lease(session: string, options?: { wait?: AbortSignal }): Promise<Lease | undefined> {
+    assertSessionId(session);
+    const wait = options?.wait;
+    if (wait?.aborted) return undefined;
+    const queue = this.#queues.get(session);
+    if (!queue) return this.#grant(session, new Set());
+    if (!wait) return undefined;
+    return new Promise((resolve) => {
+      const take = () => {
+        wait.removeEventListener("abort", giveUp);
+        queue.delete(take);
+        resolve(this.#grant(session, queue));
+      };
+      const giveUp = () => {
+        queue.delete(take);
+        resolve(undefined);
+      };
+      queue.add(take);
+      wait.addEventListener("abort", giveUp, { once: true });
+    });
+  }
+
+  async delete(session: string): Promise<void> {
+    assertSessionId(session);
+    if (this.#sessions.delete(session)) this.#listeners.emit({ session });
+  }
+
+  #grant(session: string, queue: Set<() => void>): Lease {
+    this.#queues.set(session, queue);
+    let held = true;
+    return {
+      lost: false,
+      release: async () => {
+        if (!held) return;
+        held = false;
+        const [next] = queue;
+        if (next) next();
+        else this.#queues.delete(session);
+      },
+    };
+  }
+}
