@@ -153,10 +153,10 @@ export async function chatServer(script, { idShape = /^[\w-]{1,64}$/, echo = tru
   const requests = [];
   const faults = [];
   const issued = [];
-  const open = new Set();
+  const connections = new Set();
   const server = createServer(async (incoming, response) => {
-    open.add(response);
-    response.on("close", () => open.delete(response));
+    connections.add(response);
+    response.on("close", () => connections.delete(response));
     const request = await json(incoming).catch(() => undefined);
     if (!request) return;
     const reply = script[Math.min(requests.push(request), script.length) - 1];
@@ -178,5 +178,5 @@ export async function chatServer(script, { idShape = /^[\w-]{1,64}$/, echo = tru
     expect(faults).toEqual([]);
   });
   const baseURL = `http://127.0.0.1:${server.address().port}/v1`;
-  return { baseURL, requests, open, client: new OpenAI({ baseURL, apiKey: KEY }) };
+  return { baseURL, requests, connections, client: new OpenAI({ baseURL, apiKey: KEY }) };
 }

@@ -160,10 +160,12 @@ function startsAnother(
 ): boolean {
   if (!next.name || !call.name) return false;
   const begun = call.args !== "";
-  if (next.name === call.name && call.end.open) return false;
-  if (next.id && call.id && next.id !== call.id) return true;
-  if (next.name !== call.name) return begun || next.index === undefined;
-  return begun && (isObject(next.args) || /^\s*\{/.test(stringOf(next.args)));
+  const opens = isObject(next.args) || /^\s*\{/.test(stringOf(next.args));
+  const newId = next.id !== "" && call.id !== "" && next.id !== call.id;
+  if (next.name !== call.name) return newId || begun || next.index === undefined;
+  // A few endpoints repeat the name and make up a new id for each fragment of one index.
+  if (call.end.open) return newId && (opens || next.index === undefined);
+  return newId || (begun && opens);
 }
 
 /** Follows JSON text piece by piece, to tell whether it has stopped inside an object. */
