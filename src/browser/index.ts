@@ -1,1 +1,1 @@
-export {};
+export { IndexedDbEventLog } from "./indexeddb-log.js";

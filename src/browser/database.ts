@@ -1,0 +1,132 @@
+import { openDB, type DBSchema, type IDBPDatabase, type IDBPTransaction } from "idb";
+import { ControlError, messageOf } from "../core/model/errors.js";
+
+/** Events carry their own format number, so a new format needs no new database version. */
+interface Schema extends DBSchema {
+  /** A session's newest lines, by `[session, seq]`. `write` names the append that stored one. */
+  lines: {
+    key: [string, number];
+    value: { seq: number; hash: string; line: string; write: string };
+  };
+  /** Its older lines in full blocks, by `[session, first seq]`. */
+  blocks: { key: [string, number]; value: string[] };
+  /** `age` is minus the time of the last append, since `getAll` reads only in ascending order. */
+  sessions: {
+    key: string;
+    value: { id: string; age: number };
+    indexes: { newest: [number, string] };
+  };
+  /** Used only where there are no Web Locks. */
+  leases: { key: [string, string]; value: { owner: string; at: number } };
+}
+
+type StoreName = "lines" | "blocks" | "sessions" | "leases";
+export type Transaction = IDBPTransaction<Schema, StoreName[], "readwrite">;
+
+const OPEN_TIMEOUT_MS = 10_000;
+const RETRIES = 3;
+/** What browsers throw when a connection is closed under a page or the storage process dies. */
+const LOST = ["AbortError", "InvalidStateError", "UnknownError"];
+const REMEDIES: Record<string, string> = {
+  QuotaExceededError: "This site's storage is full. Delete old sessions or free disk space.",
+  VersionError: "Another tab upgraded it. Reload this page.",
+  NotFoundError: "It holds other data. Give the log another name.",
+  TimeoutError: "Another tab may be blocking it. Close this site's other tabs.",
+};
+
+/** The keys `[session, n]` with `from <= n < to`. An array sorts after any number or string. */
+export const keysOf = (session: string, from = -1, to: number | [] = []) =>
+  IDBKeyRange.bound([session, from], [session, to], false, true);
+
+export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** A connection that opens on first use and again whenever it is lost. */
+export class Database {
+  #connection?: Promise<IDBPDatabase<Schema>>;
+
+  constructor(readonly name: string) {}
+
+  /**
+   * Runs `work` in one transaction and resolves once that has committed. `work` may await only its
+   * own requests. After a lost connection it runs again, though it may already have committed.
+   */
+  async transact<T>(
+    stores: StoreName[],
+    mode: "read" | "relaxed" | "strict",
+    work: (tx: Transaction, retry: number) => T | Promise<T>,
+  ): Promise<T> {
+    for (let retry = 0; ; retry++) {
+      const connection = (this.#connection ??= this.#open());
+      let db: IDBPDatabase<Schema> | undefined;
+      let reason: unknown;
+      try {
+        db = await connection;
+        const tx = (
+          mode === "read"
+            ? db.transaction(stores)
+            : db.transaction(stores, "readwrite", { durability: mode })
+        ) as Transaction;
+        // Once a transaction fails, its requests say only that it was aborted. Keep the real reason.
+        const note = ({ target }: Event) => (reason ??= tx.error ?? (target as IDBRequest).error);
+        tx.addEventListener("error", note, true);
+        const [result] = await Promise.all([commitOrAbort(tx, () => work(tx, retry)), tx.done]);
+        return result;
+      } catch (error) {
+        if (error instanceof ControlError) throw error;
+        const cause = reason ?? error;
+        const { name } = cause as Error;
+        if (this.#connection === connection) this.#connection = undefined;
+        db?.close();
+        if (retry === RETRIES || !LOST.includes(name)) throw this.failure(cause);
+        await sleep(100 * retry);
+      }
+    }
+  }
+
+  /** A browser's exception as an error with a code and a remedy. */
+  failure(cause: unknown): ControlError {
+    const { name } = cause as Error;
+    return new ControlError(
+      name === "QuotaExceededError" ? "storage_full" : "storage_error",
+      `IndexedDB database "${this.name}" failed (${name}: ${messageOf(cause)}). ` +
+        (REMEDIES[name] ?? "Reload the page, and check that it may store data."),
+      { cause },
+    );
+  }
+
+  #open(): Promise<IDBPDatabase<Schema>> {
+    return new Promise((resolve, reject) => {
+      // A closed connection refuses the next transaction, which then opens a new one.
+      const close = () => void opening.then((db) => db.close(), reject);
+      const opening = openDB<Schema>(this.name, 1, {
+        upgrade(db) {
+          for (const name of ["lines", "blocks", "leases"] as const) db.createObjectStore(name);
+          db.createObjectStore("sessions", { keyPath: "id" }).createIndex("newest", ["age", "id"]);
+        },
+        blocking: close,
+      });
+      const timer = setTimeout(() => {
+        reject(new DOMException("it did not open in time", "TimeoutError"));
+        close();
+      }, OPEN_TIMEOUT_MS);
+      void opening.then(resolve, reject).then(() => clearTimeout(timer));
+    });
+  }
+}
+
+/** Left alone, a transaction would commit whatever `work` had written before it threw. */
+async function commitOrAbort<T>(tx: Transaction, work: () => T | Promise<T>): Promise<T> {
+  try {
+    const result = await work();
+    // Saves the round trip in which the browser waits to see whether more requests follow.
+    tx.commit();
+    return result;
+  } catch (error) {
+    try {
+      tx.abort();
+    } catch {
+      // The browser has aborted it already.
+    }
+    throw error;
+  }
+}

@@ -1,0 +1,193 @@
+import { unwrap } from "idb";
+import {
+  assertNext,
+  DEFAULT_PAGE_SIZE,
+  type EventLog,
+  type Lease,
+  type LogChange,
+  type LogRecord,
+  type SessionPage,
+} from "../core/log/event-log.js";
+import { ControlError } from "../core/model/errors.js";
+import { assertSessionId, randomId } from "../core/model/ids.js";
+import { Database, keysOf, type Transaction } from "./database.js";
+import { takeLease } from "./leases.js";
+
+/** Lines in a block. Reading costs by the row, so all but a session's newest lines share rows. */
+const BLOCK = 256;
+const blockOf = (seq: number) => Math.max(0, seq - (seq % BLOCK));
+
+/**
+ * Chromium keeps a value over 64 KiB in a file of its own, which no later transaction syncs. So
+ * blocks, and lines of more characters than this, are always written with strict durability.
+ */
+const LARGE = 30_000;
+
+/** A burst of appends moves its session up the list once, since an index is costly to update. */
+const BURST_MS = 20;
+
+/** A burst also shares one channel. Kept open, it would cost the page its back/forward cache. */
+const SENDER_MS = 100;
+
+/**
+ * Keeps sessions in the browser's IndexedDB, shared by every tab of the origin. The database opens
+ * on first use, so the log can be constructed during server rendering.
+ *
+ * @example
+ * const runner = new LoopRunner({ registry, proposer, log: new IndexedDbEventLog() });
+ */
+export class IndexedDbEventLog implements EventLog {
+  readonly #db: Database;
+  #sender?: BroadcastChannel;
+  #listed?: { session: string; at: number };
+
+  /** `name` is the database's, and defaults to "toolcallcontrol". */
+  constructor({ name = "toolcallcontrol" }: { name?: string } = {}) {
+    this.#db = new Database(name);
+  }
+
+  async append(
+    session: string,
+    records: readonly LogRecord[],
+    options?: { flush?: boolean },
+  ): Promise<void> {
+    assertSessionId(session);
+    const [first] = records;
+    if (!first) return options?.flush ? this.flush(session) : undefined;
+    const { seq: last, at } = records.at(-1)!;
+    const write = randomId();
+    const packs = blockOf(last) > blockOf(first.seq - 1);
+    const strict = options?.flush || packs || records.some(({ line }) => line.length > LARGE);
+    const listed = this.#listed;
+    const inBurst =
+      first.seq > 0 && listed?.session === session && Math.abs(at - listed.at) < BURST_MS;
+
+    const landed = await this.#db.transact(
+      inBurst && !packs ? ["lines"] : ["lines", "blocks", "sessions"],
+      strict ? "strict" : "relaxed",
+      async (tx, retry) => {
+        const lines = tx.objectStore("lines");
+        // By token and not by text, since a rival may have appended the very same bytes.
+        if (retry && (await lines.get([session, last]))?.write === write) return true;
+
+        // Requests run in order, so the writes need not wait for the check: a conflict aborts them.
+        const before = lines.getAll(keysOf(session, first.seq - 1), 2);
+        if (packs) {
+          assertNext(session, (await before).at(-1), first);
+          await pack(tx, session, records);
+        }
+        for (const { seq, hash, line } of records) {
+          if (seq >= blockOf(last)) unwrap(lines).put({ seq, hash, line, write }, [session, seq]);
+        }
+        if (!inBurst) unwrap(tx.objectStore("sessions")).put({ id: session, age: -at });
+        assertNext(session, (await before).at(-1), first);
+        return false;
+      },
+    );
+    if (!inBurst) this.#listed = { session, at };
+    this.#announce({ session, seq: last });
+    if (landed && strict) await this.flush(session);
+  }
+
+  async flush(session: string): Promise<void> {
+    assertSessionId(session);
+    // A strict transaction syncs the journal, with all earlier commits, but only if it writes.
+    await this.#db.transact(["lines", "sessions"], "strict", async (tx) => {
+      const sessions = tx.objectStore("sessions");
+      const entry = await sessions.get(session);
+      if (entry) await sessions.put(entry);
+    });
+  }
+
+  async read(session: string, range?: { from?: number; to?: number }): Promise<string[]> {
+    assertSessionId(session);
+    const { from = 0, to = Infinity } = range ?? {};
+    if (from >= to) return [];
+    const start = blockOf(from);
+    const [blocks, newest] = await this.#db.transact(["lines", "blocks"], "read", (tx) =>
+      Promise.all([
+        tx.objectStore("blocks").getAll(keysOf(session, start, to)),
+        tx.objectStore("lines").getAll(keysOf(session, from, to)),
+      ]),
+    );
+    const older = blocks.flat().slice(from - start, to - start);
+    return older.concat(newest.map(({ line }) => line));
+  }
+
+  async list(options?: { limit?: number; cursor?: string }): Promise<SessionPage> {
+    const { limit = DEFAULT_PAGE_SIZE, cursor } = options ?? {};
+    const [age, id] = cursor?.split(":") ?? [];
+    if (!(limit >= 1) || (cursor && (!id || isNaN(Number(age))))) {
+      throw new ControlError(
+        "invalid_argument",
+        "list takes a limit of at least 1, and a cursor from an earlier page.",
+      );
+    }
+    const rows = await this.#db.transact(["sessions"], "read", (tx) =>
+      tx
+        .objectStore("sessions")
+        .index("newest")
+        .getAll(
+          cursor ? IDBKeyRange.lowerBound([Number(age), id], true) : null,
+          Math.min(limit + 1, 2 ** 31),
+        ),
+    );
+    const more = rows.splice(limit).length > 0;
+    const sessions = rows.map((row) => ({ id: row.id, updatedAt: -row.age }));
+    const end = rows.at(-1)!;
+    return more ? { sessions, cursor: `${end.age}:${end.id}` } : { sessions };
+  }
+
+  subscribe(listener: (change: LogChange) => void, session?: string): () => void {
+    const channel = this.#channel();
+    channel.onmessage = ({ data }: MessageEvent<LogChange>) => {
+      if (session === undefined || data.session === session) listener(data);
+    };
+    return () => channel.close();
+  }
+
+  async lease(session: string, options?: { wait?: AbortSignal }): Promise<Lease | undefined> {
+    assertSessionId(session);
+    return takeLease(this.#db, session, options?.wait);
+  }
+
+  async delete(session: string): Promise<void> {
+    assertSessionId(session);
+    await this.#db.transact(["lines", "blocks", "sessions"], "strict", (tx) =>
+      Promise.all([
+        tx.objectStore("lines").delete(keysOf(session)),
+        tx.objectStore("blocks").delete(keysOf(session)),
+        tx.objectStore("sessions").delete(session),
+      ]),
+    );
+    this.#announce({ session });
+  }
+
+  #channel(): BroadcastChannel {
+    return new BroadcastChannel(`toolcallcontrol/${this.#db.name}`);
+  }
+
+  /** Reaches every subscriber, in this tab too, since each has a channel of its own. */
+  #announce(change: LogChange): void {
+    if (!this.#sender) {
+      const sender = (this.#sender = this.#channel());
+      setTimeout(() => {
+        sender.close();
+        this.#sender = undefined;
+      }, SENDER_MS);
+    }
+    this.#sender.postMessage(change);
+  }
+}
+
+/** Moves every line before the last record's block into blocks. The head always stays a row. */
+async function pack(tx: Transaction, session: string, records: readonly LogRecord[]) {
+  const lines = tx.objectStore("lines");
+  const stored = await lines.getAll(keysOf(session));
+  const all = [...stored, ...records];
+  unwrap(lines).delete(keysOf(session));
+  for (let i = 0; i + BLOCK < all.length; i += BLOCK) {
+    const block = all.slice(i, i + BLOCK).map(({ line }) => line);
+    unwrap(tx.objectStore("blocks")).put(block, [session, all[i]!.seq]);
+  }
+}

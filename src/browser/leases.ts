@@ -1,0 +1,114 @@
+import { unwrap } from "idb";
+import type { Lease } from "../core/log/event-log.js";
+import { randomId } from "../core/model/ids.js";
+import { keysOf, sleep, type Database } from "./database.js";
+
+const EXPIRY_MS = 5000;
+const RENEW_MS = 1000;
+const POLL_MS = 200;
+
+type Release = () => Promise<unknown>;
+
+/** Takes a lock, waiting for it if there is a signal. Calls `lose` if it is later taken away. */
+type Lock = (
+  db: Database,
+  session: string,
+  wait: AbortSignal | undefined,
+  lose: () => void,
+) => Promise<Release | undefined>;
+
+/** Pending from `pagehide` until the page comes back from the back/forward cache. */
+let shown: Promise<unknown> | undefined;
+
+/**
+ * A page in the back/forward cache keeps its locks but runs no code. So on `pagehide` a holder
+ * gives up its lease, and a waiter leaves the queue until the page is shown again.
+ */
+export async function takeLease(
+  db: Database,
+  session: string,
+  wait?: AbortSignal,
+): Promise<Lease | undefined> {
+  await shown;
+  if (wait?.aborted) return undefined;
+
+  const ended = new AbortController();
+  const { signal } = ended;
+  let unlock: Release | undefined;
+  let released: Promise<unknown> | undefined;
+  const lease = {
+    lost: false,
+    async release() {
+      ended.abort();
+      await (released ??= unlock?.().catch(() => {}));
+    },
+  };
+  const lose = () => {
+    lease.lost = true;
+    void lease.release();
+  };
+  const hide = () => {
+    shown = new Promise((resolve) => addEventListener("pageshow", resolve, { once: true }));
+    lose();
+  };
+  addEventListener("pagehide", hide, { signal });
+  wait?.addEventListener("abort", () => unlock || ended.abort(), { signal });
+
+  try {
+    unlock = await (navigator.locks ? webLock : expiringLock)(db, session, wait && signal, lose);
+  } finally {
+    if (!unlock || signal.aborted) await lease.release();
+  }
+  if (!signal.aborted) return lease;
+  return lease.lost ? takeLease(db, session, wait) : undefined;
+}
+
+const webLock: Lock = (db, session, wait, lose) =>
+  new Promise((resolve, reject) => {
+    const request: Promise<unknown> = navigator.locks.request(
+      `toolcallcontrol/${db.name}/${session}`,
+      wait ? { signal: wait } : { ifAvailable: true },
+      (lock) =>
+        lock
+          ? new Promise<void>((unlock) => {
+              // Once granted, the request rejects only if the lock is stolen.
+              request.catch(lose);
+              resolve(() => (unlock(), request));
+            })
+          : resolve(undefined),
+    );
+    request.catch((error) => (wait?.aborted ? resolve(undefined) : reject(db.failure(error))));
+  });
+
+/** For pages without Web Locks: a row that its holder renews, and that others replace once stale. */
+const expiringLock: Lock = async (db, session, wait, lose) => {
+  const owner = randomId();
+  const claim = (renewing: boolean) =>
+    db.transact(["leases"], "relaxed", async (tx) => {
+      const leases = tx.objectStore("leases");
+      const held = await leases.get(keysOf(session));
+      const at = Date.now();
+      if (held?.owner !== owner) {
+        // The distance, so that setting the clock back does not prolong a dead holder's lease.
+        if (renewing || (held && Math.abs(at - held.at) < EXPIRY_MS)) return false;
+        await leases.delete(keysOf(session));
+      }
+      await leases.put({ owner, at }, [session, owner]);
+      return true;
+    });
+
+  while (!(await claim(false))) {
+    if (wait) await sleep(POLL_MS);
+    if (!wait || wait.aborted) return undefined;
+  }
+  // A failed renewal is left to the next one, which learns whether the row was replaced meanwhile.
+  const renew = async () => (await claim(true).catch(() => true)) || lose();
+  const timer = setInterval(renew, RENEW_MS);
+  return () => {
+    clearInterval(timer);
+    // The owner is in the key so that this needs no answer, which a closing page would never get.
+    return db.transact(["leases"], "relaxed", (tx) => {
+      unwrap(tx.objectStore("leases")).delete([session, owner]);
+    });
+  };
+};
