@@ -1,14 +1,13 @@
 import { unwrap } from "idb";
 import {
   assertNext,
-  DEFAULT_PAGE_SIZE,
   type EventLog,
   type Lease,
   type LogChange,
   type LogRecord,
   type SessionPage,
 } from "../core/log/event-log.js";
-import { ControlError } from "../core/model/errors.js";
+import { readPageOptions, toPage } from "../core/log/page.js";
 import { assertSessionId, randomId } from "../core/model/ids.js";
 import { Database, keysOf, type Transaction } from "./database.js";
 import { takeLease } from "./leases.js";
@@ -115,30 +114,18 @@ export class IndexedDbEventLog implements EventLog {
   }
 
   async list(options?: { limit?: number; cursor?: string }): Promise<SessionPage> {
-    const { limit = DEFAULT_PAGE_SIZE, cursor } = options ?? {};
-    const [age, id] = cursor?.split(":") ?? [];
-    if (!(limit >= 1) || (cursor && (!id || isNaN(Number(age))))) {
-      throw new ControlError(
-        "invalid_argument",
-        "list takes a limit of at least 1, and a cursor from an earlier page.",
-      );
-    }
-    const rows = await this.#db.transact(["sessions"], "read", (tx) =>
-      tx
-        .objectStore("sessions")
-        .index("newest")
-        .getAll(
-          cursor ? IDBKeyRange.lowerBound([Number(age), id], true) : null,
-          Math.min(limit + 1, 2 ** 31),
-        ),
-    );
-    const more = rows.splice(limit).length > 0;
-    const sessions = rows.map((row) => ({ id: row.id, updatedAt: -row.age }));
-    const end = rows.at(-1)!;
-    return more ? { sessions, cursor: `${end.age}:${end.id}` } : { sessions };
+    const { limit, after } = readPageOptions(options);
+    const rows = await this.#db.transact(["sessions"], "read", (tx) => {
+      const rest = after && IDBKeyRange.lowerBound([-after.updatedAt, after.id], true);
+      const count = Math.min(limit + 1, 2 ** 31);
+      return tx.objectStore("sessions").index("newest").getAll(rest, count);
+    });
+    const entries = rows.map(({ id, age }) => ({ id, updatedAt: -age }));
+    return toPage(entries, limit);
   }
 
   subscribe(listener: (change: LogChange) => void, session?: string): () => void {
+    if (session !== undefined) assertSessionId(session);
     const channel = this.#channel();
     channel.onmessage = ({ data }: MessageEvent<LogChange>) => {
       if (session === undefined || data.session === session) listener(data);
