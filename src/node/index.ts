@@ -1,0 +1,1 @@
+export { FileEventLog } from "./file-log/file-event-log.js";

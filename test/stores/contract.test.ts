@@ -1,0 +1,63 @@
+import { join } from "node:path";
+import { FileEventLog } from "toolcallcontrol/node";
+import { describe, expect, test } from "vitest";
+import { MemoryEventLog } from "../../src/core/log/memory.js";
+import { eventLogContract } from "../../src/core/testing/store-contract.js";
+import { scratch } from "./scratch.js";
+
+const stores = {
+  MemoryEventLog: () => ({ log: new MemoryEventLog() }),
+  FileEventLog() {
+    const directory = join(scratch(), "not", "yet");
+    return { log: new FileEventLog(directory), peer: new FileEventLog(directory) };
+  },
+};
+
+describe.each(Object.entries(stores))("%s", (_, open) => {
+  test.each(eventLogContract(open).map(({ name, run }) => [name, run]))("%s", (_, run) => run());
+});
+
+// Each is a fault, the case that must catch it, and the methods that a sound store gets instead.
+const faults = [
+  [
+    "hides conflicts",
+    "of racing appends",
+    (log) => ({ append: (...args) => log.append(...args).catch(() => {}) }),
+  ],
+  [
+    "normalises text",
+    "text comes back",
+    (log) => ({ read: async (...args) => (await log.read(...args)).map((l) => l.normalize()) }),
+  ],
+  [
+    "includes the end of a range",
+    "a range is",
+    (log) => ({ read: (id, { from, to }) => log.read(id, { from, to: to && to + 1 }) }),
+  ],
+  ["ignores the cursor", "pages hold", (log) => ({ list: (o) => log.list({ limit: o?.limit }) })],
+  ["does not delete", "a deleted session", () => ({ delete: async () => {} })],
+  [
+    "tells every subscriber of every session",
+    "a subscriber hears only",
+    (log) => ({ subscribe: (listener) => log.subscribe(listener) }),
+  ],
+  [
+    "gives everyone the lease",
+    "a lease has one holder",
+    () => ({ lease: async () => ({ lost: false, release: async () => {} }) }),
+  ],
+  ["does not wait for a lease", "waiters get", (log) => ({ lease: (id) => log.lease(id) })],
+  ["accepts any id", "an invalid session id", () => ({ flush: async () => {} })],
+];
+
+test.each(faults)("the contract fails a store that %s", async (_, name, override) => {
+  let closed = false;
+  const cases = eventLogContract(() => {
+    const sound = new MemoryEventLog();
+    const broken = override(sound);
+    const log = new Proxy(sound, { get: (_, key) => broken[key] ?? sound[key]?.bind(sound) });
+    return { log, close: () => (closed = true) };
+  });
+  await expect(cases.find((c) => c.name.startsWith(name)).run()).rejects.toThrow(/^Expected that/);
+  expect(closed).toBe(true);
+});
