@@ -1,0 +1,4 @@
+import { IndexedDbEventLog } from "toolcallcontrol/browser";
+import { runScriptedSession } from "../support/scripted-session.js";
+
+Object.assign(window, { run: () => runScriptedSession(new IndexedDbEventLog()) });
