@@ -7,7 +7,11 @@ export default defineConfig({
     target: "es2022",
     minify: false,
     lib: {
-      entry: [...entries.map(([, file]) => file), "src/core/json/platform.ts", "src/node/platform.ts"],
+      entry: [
+        ...entries.map(([, file]) => file),
+        "src/core/json/platform.ts",
+        "src/node/platform.ts",
+      ],
       formats: ["es"],
     },
     rolldownOptions: {

@@ -3,7 +3,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { builtinModules } from "node:module";
 import { dirname, join, relative, sep } from "node:path";
 
-const LAYERS = "json model profile log tools state policy loop audit remote adapters testing".split(" ");
+const LAYERS = "json model profile log tools state policy loop audit remote adapters testing".split(
+  " ",
+);
 const core = process.argv[2] ?? "src/core";
 const layerOf = (file) => LAYERS.indexOf(relative(core, file).split(sep)[0]);
 

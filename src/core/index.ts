@@ -1,4 +1,72 @@
 export type { Json, JsonObject } from "./json/json.js";
-export type { EventLog, Lease, LogChange, LogRecord, SessionEntry, SessionPage } from "./log/event-log.js";
-export { ControlError, ToolCallError } from "./model/errors.js";
+
+export type { Clock } from "./model/clock.js";
+export type { Decision, DecisionCode, Evidence, Finding, Verdict } from "./model/decision.js";
+export {
+  ControlError,
+  ToolCallError,
+  type ErrorCode,
+  type Failure,
+  type Issue,
+} from "./model/errors.js";
+export type { EventType, LogEvent } from "./model/event.js";
+export type { Effect, ToolManifest, ToolSpec, Venue } from "./model/manifest.js";
+export type { Policy, Profile, ProfileBundle, Route, Routing, Rule } from "./model/profile.js";
+export type { ContentPart, Message, Proposal, ProposedCall, Usage } from "./model/proposal.js";
+
+export { dumpProfileBundle, loadProfileBundle } from "./profile/file.js";
+
+export type {
+  EventLog,
+  Lease,
+  LogChange,
+  LogRecord,
+  SessionEntry,
+  SessionPage,
+} from "./log/event-log.js";
 export { MemoryEventLog } from "./log/memory.js";
+
+export type { ToolContext } from "./tools/context.js";
+export {
+  defineTool,
+  type AnyTool,
+  type Tool,
+  type ToolDefinition,
+  type ToolHandler,
+} from "./tools/define.js";
+export { ToolRegistry } from "./tools/registry.js";
+
+export { fold } from "./state/snapshot.js";
+export type {
+  Answer,
+  Call,
+  CallStatus,
+  Pending,
+  Quota,
+  RunResult,
+  SessionState,
+  SessionStatus,
+  Step,
+  Turn,
+} from "./state/types.js";
+
+export { majorityAggregate, type Aggregator, type Sample } from "./policy/consensus.js";
+
+export {
+  CallableClassifier,
+  type Classification,
+  type Classifier,
+  type ClassifyRequest,
+} from "./loop/classifier.js";
+export type { Constraint, Operator, RunnerOptions } from "./loop/options.js";
+export type { ProposeRequest, Proposer } from "./loop/proposer.js";
+export { LoopRunner } from "./loop/runner.js";
+export type {
+  AnswerOptions,
+  ApproveOptions,
+  CallResult,
+  CommandOptions,
+  Session,
+  SessionOptions,
+  SettleOptions,
+} from "./loop/session.js";

@@ -9,7 +9,10 @@ export const sharedPath = (path) => resolve(folder, path);
 export const readShared = (path) => readFileSync(sharedPath(path), "utf8");
 export const readJson = (path) => JSON.parse(readShared(path));
 export const readJsonLines = (path) =>
-  readShared(path).trim().split("\n").map((line) => JSON.parse(line));
+  readShared(path)
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
 
 /** A suite that needs the recordings. Without them its body never runs, and it says so. */
 export function describeRecorded(name, body) {

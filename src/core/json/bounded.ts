@@ -128,7 +128,8 @@ function bound(value: unknown, maxBytes: number, convert: boolean): Bounded {
     }
     return { ok: true, value: copy };
   } catch (error) {
-    if (error instanceof Refusal) return { ok: false, tooLarge: error.tooLarge, problem: error.problem };
+    if (error instanceof Refusal)
+      return { ok: false, tooLarge: error.tooLarge, problem: error.problem };
     return { ok: false, tooLarge: false, problem: "threw an exception while it was being read" };
   }
 }

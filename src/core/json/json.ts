@@ -15,7 +15,10 @@ export function isObject(value: unknown): boolean {
 export const isList: (value: unknown) => value is readonly Json[] = Array.isArray;
 
 /** A property of the object itself, so that "constructor" and the like are ordinary keys. */
-export function own<T>(record: Readonly<Record<string, T>> | undefined, key: string): T | undefined {
+export function own<T>(
+  record: Readonly<Record<string, T>> | undefined,
+  key: string,
+): T | undefined {
   return record && Object.hasOwn(record, key) ? record[key] : undefined;
 }
 

@@ -61,7 +61,10 @@ export function link(
   }
   const seq = head ? head.seq + 1 : 0;
   if (event.seq !== seq) {
-    return bad("bad_seq", `it has seq ${event.seq}, so events are missing, repeated or out of order`);
+    return bad(
+      "bad_seq",
+      `it has seq ${event.seq}, so events are missing, repeated or out of order`,
+    );
   }
   if (session !== undefined && event.session !== session) {
     return bad("wrong_session", "it belongs to another session");

@@ -50,7 +50,11 @@ export interface EventLog {
    * With `flush`, it resolves once these and all earlier records would survive a power cut.
    * A crash or failure may leave a prefix of the records.
    */
-  append(session: string, records: readonly LogRecord[], options?: { flush?: boolean }): Promise<void>;
+  append(
+    session: string,
+    records: readonly LogRecord[],
+    options?: { flush?: boolean },
+  ): Promise<void>;
 
   /** Resolves once all that the session holds, whoever wrote it, would survive a power cut. */
   flush(session: string): Promise<void>;

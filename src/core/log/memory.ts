@@ -1,6 +1,13 @@
 import { assertSessionId } from "../model/ids.js";
 import type { Head } from "./chain.js";
-import { assertNext, type EventLog, type Lease, type LogChange, type LogRecord, type SessionPage } from "./event-log.js";
+import {
+  assertNext,
+  type EventLog,
+  type Lease,
+  type LogChange,
+  type LogRecord,
+  type SessionPage,
+} from "./event-log.js";
 import { Listeners } from "./listeners.js";
 import { pageOf } from "./page.js";
 
@@ -45,7 +52,10 @@ export class MemoryEventLog implements EventLog {
   }
 
   async list(options?: { limit?: number; cursor?: string }): Promise<SessionPage> {
-    return pageOf([...this.#sessions].map(([id, { updatedAt }]) => ({ id, updatedAt })), options);
+    return pageOf(
+      [...this.#sessions].map(([id, { updatedAt }]) => ({ id, updatedAt })),
+      options,
+    );
   }
 
   subscribe(listener: (change: LogChange) => void, session?: string): () => void {

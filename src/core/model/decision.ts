@@ -58,7 +58,10 @@ export type DecisionInputs = {
   /** The tool has changed or gone since the turn began. */
   readonly changed?: true;
   /** What the schema had against the arguments. */
-  readonly invalid?: { readonly code: "invalid_input" | "input_too_large"; readonly message: string };
+  readonly invalid?: {
+    readonly code: "invalid_input" | "input_too_large";
+    readonly message: string;
+  };
   /** The custom constraints that objected. */
   readonly constraints?: readonly {
     readonly name: string;

@@ -23,7 +23,8 @@ export const isSessionId = (id: unknown): id is string =>
 /** Session ids become file names and URL paths, so their alphabet is narrow. */
 export function assertSessionId(id: unknown): asserts id is string {
   if (isSessionId(id)) return;
-  const given = typeof id === "string" ? JSON.stringify(clip(id, 140)) : `a value of type ${typeof id}`;
+  const given =
+    typeof id === "string" ? JSON.stringify(clip(id, 140)) : `a value of type ${typeof id}`;
   throw new ControlError(
     "invalid_argument",
     `A session id is 1 to 128 characters of a-z, 0-9, "_" and "-", but got ${given}.`,

@@ -60,7 +60,8 @@ export const isToolVersion = (text: unknown): text is string =>
 /** Splits `id` or `id@version`. Anything else gives undefined. */
 export function parseToolRef(ref: string): { id: string; version?: string } | undefined {
   const [id, version, ...rest] = ref.split("@");
-  const valid = isToolId(id) && rest.length === 0 && (version === undefined || isToolVersion(version));
+  const valid =
+    isToolId(id) && rest.length === 0 && (version === undefined || isToolVersion(version));
   return valid ? { id, version } : undefined;
 }
 

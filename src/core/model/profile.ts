@@ -79,7 +79,10 @@ export type Profile = Pick<ResolvedProfile, "tools"> & Partial<ResolvedProfile>;
 export type Route = { readonly profile: string; readonly traceRequirements?: Counts };
 
 /** Chooses a profile from a classifier's label. */
-export type Routing = { readonly labels: Readonly<Record<string, Route>>; readonly fallback: Route };
+export type Routing = {
+  readonly labels: Readonly<Record<string, Route>>;
+  readonly fallback: Route;
+};
 
 /** The contents of a profile file. */
 export type ProfileBundle = {
@@ -122,6 +125,6 @@ export type Policy = {
 export function inScope(scope: Scope, tool: ToolManifest): boolean {
   return Boolean(
     scope.tools?.some((pattern) => matchesTool(pattern, tool)) ||
-      scope.tags?.some((tag) => tool.tags.includes(tag)),
+    scope.tags?.some((tag) => tool.tags.includes(tag)),
   );
 }

@@ -19,8 +19,7 @@ export type CallStatus =
 
 /** The one answer that every call gets. */
 export type Answer =
-  | { readonly ok: true; readonly output: Json }
-  | { readonly ok: false; readonly error: Failure };
+  { readonly ok: true; readonly output: Json } | { readonly ok: false; readonly error: Failure };
 
 /** One call, from proposal to answer, with the events that concern it. */
 export interface Call {

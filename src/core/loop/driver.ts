@@ -1,0 +1,62 @@
+import type { Lease } from "../log/event-log.js";
+import { storageError, unsupported } from "./journal.js";
+import type { Loop } from "./loop.js";
+
+/** Gets a session to rest: by running the loop under the lease, or by following whoever has it. */
+export class Driver {
+  #run: Promise<void> | undefined;
+
+  constructor(readonly loop: Loop) {}
+
+  /** The attempt that is under way in this process, if there is one. */
+  get current(): Promise<void> | undefined {
+    return this.#run;
+  }
+
+  lease(wait?: AbortSignal): Promise<Lease | undefined> {
+    const { log, id } = this.loop.journal;
+    return log
+      .lease(id, wait && { wait })
+      .catch((error: unknown) => Promise.reject(storageError(error)));
+  }
+
+  /** Resolves once the session is at rest and durable. It takes charge of a lease that it is given. */
+  async rest(lease?: Lease): Promise<void> {
+    if (lease && this.#run) await lease.release();
+    else if (lease) await this.#begin(lease);
+    while (this.#run || this.loop.hasWork) await (this.#run ?? this.#begin());
+    await this.loop.journal.flush();
+  }
+
+  #begin(lease?: Lease): Promise<void> {
+    return (this.#run = this.#attempt(lease).finally(() => (this.#run = undefined)));
+  }
+
+  async #attempt(given: Lease | undefined): Promise<void> {
+    const { loop } = this;
+    const { journal } = loop;
+    let lease = given;
+    let following: AbortController | undefined;
+    let unsubscribe: (() => void) | undefined;
+    try {
+      unsubscribe = journal.subscribe(() => following && !loop.hasWork && following.abort(), {
+        synced: true,
+      });
+      if (!lease) {
+        lease = await this.lease();
+        await journal.sync();
+      }
+      if (!lease && loop.hasWork) {
+        following = new AbortController();
+        lease = await this.lease(following.signal);
+        following = undefined;
+        if (lease) await journal.sync();
+      }
+      if (journal.fold.unsupported) throw unsupported(journal.fold.unsupported);
+      if (lease) await loop.run(lease);
+    } finally {
+      unsubscribe?.();
+      await lease?.release();
+    }
+  }
+}

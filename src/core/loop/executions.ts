@@ -1,0 +1,172 @@
+import type { EventBody } from "../model/event.js";
+import type { Policy } from "../model/profile.js";
+import { inDoubt, unknownOutcome } from "../state/call.js";
+import type { Fold } from "../state/fold.js";
+import type { Call } from "../state/types.js";
+import { createContext, type Grant } from "../tools/context.js";
+import type { AnyTool, ToolHandler } from "../tools/define.js";
+import { frozen } from "./inputs.js";
+import type { Journal } from "./journal.js";
+import { resultOfReturn, resultOfThrow, type Result } from "./result.js";
+
+/** A result that is not in the log yet. */
+interface InHand {
+  readonly call: string;
+  readonly result: Result;
+  readonly reconciled?: true;
+  readonly elapsedMs: number;
+}
+
+const CUT_OFF = unknownOutcome("The run was interrupted before the result was stored.");
+
+/** What a call's code may use: the profile's grants, narrowed to the hosts that the tool declares. */
+export function grantOf(fold: Fold, call: Call, { profile }: Policy): Grant {
+  return {
+    sessionId: fold.id,
+    callId: call.id,
+    attempt: call.dispatch!.attempt,
+    context: fold.context,
+    capabilities: profile.capabilities,
+    hosts: call.manifest!.hosts ?? profile.allowedHosts,
+  };
+}
+
+/**
+ * The event for a result, given how its call stands now: an outcome if the call is open, a
+ * settlement if it was closed without one, and otherwise nothing.
+ */
+export function eventsFor(
+  fold: Fold,
+  { call: id, result, reconciled, elapsedMs }: InHand,
+): EventBody[] {
+  const call = fold.call(id);
+  if (!call?.dispatch) return [];
+  // "No effect" is the word of one attempt. An earlier one may have had some.
+  const noEffect = call.dispatch.attempt === 1 ? result.noEffect : undefined;
+  if (!call.answer)
+    return [{ type: "outcome", call: id, ...result, noEffect, reconciled, elapsedMs }];
+
+  // The tool's own result beats a person's word and a reconcile that found nothing.
+  const guessed =
+    inDoubt(call) ||
+    (call.settlement ? !call.settlement.late : call.outcome?.reconciled && call.outcome.noEffect);
+  const tells =
+    result.status === "ok" ||
+    noEffect ||
+    (result.status === "error" && result.error?.code !== "tool_error");
+  if (!guessed || !tells || reconciled) return [];
+  return [
+    {
+      type: "settlement",
+      call: id,
+      ran: !noEffect,
+      output: result.output,
+      error: result.error,
+      late: true,
+    },
+  ];
+}
+
+/** The tools that one session has running. They outlive a driver, so no result is ever dropped. */
+export class Executions {
+  /** By call id, what stops each execution whose call is still open. */
+  readonly #open = new Map<string, () => void>();
+  readonly #inHand = new Set<InHand>();
+
+  constructor(
+    readonly journal: Journal,
+    readonly onFailure: (error: unknown) => void,
+  ) {}
+
+  get holding(): boolean {
+    return this.#inHand.size > 0;
+  }
+
+  has(call: Call): boolean {
+    return this.#open.has(call.id);
+  }
+
+  /** Runs a dispatched call's handler, or with `reconciled` its `reconcile`, against a deadline. */
+  start(
+    call: Call,
+    policy: Policy,
+    tool: AnyTool | undefined,
+    handler: ToolHandler<never>,
+    reconciled?: true,
+  ): void {
+    const { clock, fold } = this.journal;
+    const abort = new AbortController();
+    const started = clock.now();
+    let finished = false;
+    const hold = (result: Result) => {
+      // A reconcile that fails in any way has found out nothing.
+      const unknown = reconciled && result.status !== "ok" && !result.noEffect;
+      this.#inHand.add({
+        call: call.id,
+        result: unknown ? { status: "unknown", error: CUT_OFF, cause: result.cause } : result,
+        reconciled: unknown ? undefined : reconciled,
+        elapsedMs: clock.now() - started,
+      });
+      this.deliver().catch(this.onFailure);
+    };
+
+    const ms = call.manifest!.timeoutMs ?? policy.profile.timeoutMs;
+    const stopTimer = clock.after(ms, () => {
+      hold({
+        status: "timeout",
+        error: {
+          code: "timeout",
+          message: `The tool gave no result within ${ms} ms. It may still take effect.`,
+        },
+      });
+      abort.abort();
+    });
+    this.#open.set(call.id, () => {
+      stopTimer();
+      if (!finished) abort.abort();
+    });
+
+    const context = createContext(grantOf(fold, call, policy), abort);
+    const run = async (): Promise<Result> => {
+      const value = await handler(frozen(call.args) as never, context);
+      if (reconciled && value === undefined) return { status: "unknown" };
+      return resultOfReturn(value, tool?.output, policy.profile.maxOutputBytes);
+    };
+    const finish = (result: Result) => {
+      finished = true;
+      stopTimer();
+      hold(result);
+    };
+    run().then(finish, (error: unknown) => finish(resultOfThrow(error)));
+  }
+
+  /** Logs the results in hand. One that cannot be stored stays in hand for the next command. */
+  async deliver(): Promise<void> {
+    for (const held of this.#inHand) {
+      const late = !this.#open.has(held.call);
+      await this.journal.commit(
+        (fold) => (this.#inHand.has(held) ? eventsFor(fold, held) : []),
+        late,
+      );
+      this.#inHand.delete(held);
+    }
+  }
+
+  /** Aborts every execution whose call has been answered, by whomever. */
+  sweep(): void {
+    for (const [id, stop] of this.#open) {
+      const call = this.journal.fold.call(id);
+      if (call?.dispatch && !call.answer) continue;
+      this.#open.delete(id);
+      stop();
+    }
+  }
+}
+
+/** The outcome of a dispatched call about which nothing more can be found out. */
+export const unknownEvent = (call: Call): EventBody => ({
+  type: "outcome",
+  call: call.id,
+  status: "unknown",
+  error: CUT_OFF,
+});

@@ -1,0 +1,231 @@
+import type { Lease } from "../log/event-log.js";
+import { failureOf } from "../model/errors.js";
+import type { EventBody } from "../model/event.js";
+import { decideFinish } from "../policy/decide.js";
+import { nextAction, type Action, type Local } from "../policy/next.js";
+import { loadExpressions } from "../profile/expressions.js";
+import type { Call, Turn } from "../state/types.js";
+import { decisionEvents, prepare } from "./decision.js";
+import { Executions, unknownEvent } from "./executions.js";
+import { Handlers } from "./handlers.js";
+import { installedTool } from "./inputs.js";
+import { Journal, type Build } from "./journal.js";
+import type { Setup } from "./options.js";
+import { classify, needsClassifying, nextPolicy } from "./pin.js";
+import { nameCalls } from "./proposed-call.js";
+import { sample } from "./sample.js";
+
+/** The one loop: ask what is next, do it, append the result, and ask again. */
+export class Loop implements Local {
+  readonly journal: Journal;
+  readonly executions: Executions;
+  readonly handlers = new Handlers();
+  retry: Turn["end"];
+
+  /** Calls that are dispatched and start after the next flush, by id. */
+  readonly #starting = new Map<string, () => void>();
+  /** Tells whatever the loop is waiting for that the log has changed. */
+  #wake: (() => void) | undefined;
+  #failure: { readonly error: unknown } | undefined;
+
+  constructor(
+    readonly setup: Setup,
+    id: string,
+  ) {
+    this.journal = new Journal(setup.log, id, setup.clock, () => {
+      this.executions.sweep();
+      this.#wake?.();
+    });
+    this.executions = new Executions(this.journal, (error) => {
+      this.#failure = { error };
+      this.#wake?.();
+    });
+  }
+
+  /** Whether there is anything for a driver to do. */
+  get hasWork(): boolean {
+    return nextAction(this.journal.fold, this) !== undefined;
+  }
+
+  awaits(call: Call): boolean {
+    return this.#starting.has(call.id) || this.executions.has(call);
+  }
+
+  canRun(call: Call): boolean {
+    // A tool that has changed will never get a handler, so its call goes on, to be refused.
+    const tool = installedTool(this.setup, call);
+    return !tool || Boolean(tool.run ?? this.handlers.find(call));
+  }
+
+  /** Runs until the session is at rest or the lease is lost. Throws only if storage fails. */
+  async run(lease: Lease): Promise<void> {
+    this.#failure = undefined;
+    try {
+      if (this.executions.holding) await this.executions.deliver();
+      for (;;) {
+        const action = nextAction(this.journal.fold, this);
+        if (!action || (lease.lost && this.#starting.size === 0)) return;
+        await this.#perform(action);
+        if (this.#failure) throw (this.#failure as { error: unknown }).error;
+      }
+    } finally {
+      this.#starting.clear();
+    }
+  }
+
+  #perform(action: Action): Promise<unknown> {
+    switch (action.type) {
+      case "pin":
+        return this.#pin(action.turn);
+      case "propose":
+        return this.#propose(action.turn);
+      case "finish":
+        return this.#finish(action);
+      case "decide":
+        return this.#decide(action);
+      case "reconcile":
+        return this.#reconcile(action);
+      case "end":
+        return this.journal.commit(
+          this.#ifUnchanged(() => [action.event]),
+          true,
+        );
+      case "wait":
+        return this.#starting.size > 0 ? this.#start() : this.#changed();
+    }
+  }
+
+  #pin(turn: Turn): Promise<void> {
+    const { setup, journal } = this;
+    return this.#forTurn(turn, async (abort) => {
+      if (needsClassifying(setup, journal.fold)) {
+        const event = await classify(setup, journal.fold, turn, abort);
+        return (fold) => (fold.classification ? [] : [event]);
+      }
+      const policy = await nextPolicy(setup, journal.fold);
+      return () => [{ type: "policy", turn: turn.index, ...policy }];
+    });
+  }
+
+  #propose(turn: Turn): Promise<void> {
+    const { setup, journal } = this;
+    return this.#forTurn(turn, async (abort) => {
+      const started = setup.clock.now();
+      const reply = await sample(setup, journal, turn.policy!, abort);
+      return (fold, at) => [
+        {
+          type: "proposal",
+          ...reply,
+          calls: nameCalls(reply.calls, fold, setup.ids),
+          elapsedMs: at - started,
+        },
+      ];
+    });
+  }
+
+  #finish({ turn, step }: Extract<Action, { type: "finish" }>): Promise<void> {
+    const policy = turn.policy!;
+    return this.#forTurn(turn, async () => {
+      await loadExpressions(policy.profile);
+      return (fold, at) =>
+        fold.steps.items[step.index] === step
+          ? [{ type: "decision", call: null, ...decideFinish(fold, policy, step, at) }]
+          : [];
+    });
+  }
+
+  async #decide({ turn, call, more }: Extract<Action, { type: "decide" }>): Promise<void> {
+    const { setup, journal } = this;
+    const policy = turn.policy!;
+    const { head } = journal.fold;
+    const unchanged = () => journal.fold.head === head;
+    const open = () => journal.fold.calls.items[call.index] === call;
+    const prepared = await this.#while(open, (abort) =>
+      prepare(setup, journal, policy, call, abort),
+    );
+    if (!prepared) return;
+
+    const tool = installedTool(setup, call);
+    const handler = this.handlers.find(call)?.run ?? tool?.run;
+    let dispatched = false;
+    const build: Build = (fold, at) => {
+      const events = unchanged()
+        ? decisionEvents(fold, policy, call, prepared, at, handler && setup.executor)
+        : [];
+      dispatched = events.at(-1)?.type === "dispatch";
+      return events;
+    };
+    // The last dispatch of a batch carries the flush, which saves the store a round trip.
+    await journal.commit(build, () => dispatched && !more);
+    if (!dispatched) return;
+    const { dispatch } = journal.fold.call(call.id)!;
+    this.#starting.set(call.id, () => {
+      const current = journal.fold.call(call.id);
+      if (current?.status === "running" && current.dispatch === dispatch)
+        this.executions.start(current, policy, tool, handler!);
+    });
+  }
+
+  /** The only place where a handler is started, and it follows a flush. */
+  async #start(): Promise<void> {
+    await this.journal.flush();
+    for (const [id, start] of this.#starting) {
+      this.#starting.delete(id);
+      start();
+    }
+  }
+
+  async #reconcile({ turn, call }: Extract<Action, { type: "reconcile" }>): Promise<void> {
+    const tool = installedTool(this.setup, call);
+    if (tool?.reconcile) this.executions.start(call, turn.policy!, tool, tool.reconcile, true);
+    else await this.journal.commit(this.#ifUnchanged(() => [unknownEvent(call)]));
+  }
+
+  /** Does slow work for a turn. Its events count only if nobody has moved the turn on meanwhile. */
+  async #forTurn(turn: Turn, work: (abort: AbortController) => Promise<Build>): Promise<void> {
+    const { journal } = this;
+    const wanted = () => journal.fold.modelTurn === turn;
+    const failed = (thrown: unknown): Build => {
+      const error = failureOf(thrown, "model_error");
+      return (): EventBody[] => [
+        { type: "end", turn: turn.index, status: "failed", reason: error.code, error },
+      ];
+    };
+    try {
+      const build = await this.#while(wanted, (abort) => work(abort).catch(failed));
+      if (build) await journal.commit((fold, at) => (wanted() ? build(fold, at) : []));
+    } finally {
+      if (journal.overlay.draft) journal.show({ draft: "" });
+    }
+  }
+
+  /** Waits for work while it is wanted. After that it is aborted and left behind, not waited for. */
+  #while<T>(
+    wanted: () => boolean,
+    work: (abort: AbortController) => Promise<T>,
+  ): Promise<T | undefined> {
+    const abort = new AbortController();
+    return new Promise((resolve, reject) => {
+      const wake = () => {
+        if (wanted() && !this.#failure) return;
+        this.#wake = undefined;
+        abort.abort();
+        resolve(undefined);
+      };
+      this.#wake = wake;
+      work(abort).then((value) => {
+        if (this.#wake === wake) this.#wake = undefined;
+        resolve(value);
+      }, reject);
+    });
+  }
+
+  #changed(): Promise<void> {
+    return new Promise((resolve) => (this.#wake = resolve));
+  }
+
+  #ifUnchanged(build: Build): Build {
+    const { head } = this.journal.fold;
+    return (fold, at) => (fold.head === head ? build(fold, at) : []);
+  }
+}

@@ -1,0 +1,64 @@
+import type { Json } from "../json/json.js";
+import type { EventLog } from "../log/event-log.js";
+import type { Clock } from "../model/clock.js";
+import type { ToolManifest } from "../model/manifest.js";
+import type { Routing } from "../model/profile.js";
+import type { Aggregator } from "../policy/consensus.js";
+import type { SessionState } from "../state/types.js";
+import type { ToolRegistry } from "../tools/registry.js";
+import type { Classifier } from "./classifier.js";
+import type { Proposer } from "./proposer.js";
+
+/** Returns a reason to withhold a tool, or nothing. It is asked afresh each time, and must not wait. */
+export type Operator = (tool: ToolManifest) => string | false | null | undefined;
+
+type ConstraintAnswer =
+  | string
+  | { readonly verdict: "reject" | "ask" | "warn"; readonly reason: string }
+  | null
+  | undefined;
+
+/**
+ * A check in code, for what a rule cannot say. Return nothing to pass, or a reason to reject.
+ * One that throws, outlasts the profile's `timeoutMs` or returns anything else rejects.
+ *
+ * @example
+ * const inStock: Constraint = async ({ tool, args }) =>
+ *   tool.id === "order" && !(await stock.has(args)) ? "That item is sold out." : undefined;
+ */
+export type Constraint = (call: {
+  readonly id: string;
+  readonly tool: ToolManifest;
+  readonly args: Json;
+  readonly state: SessionState;
+  readonly signal: AbortSignal;
+}) => ConstraintAnswer | Promise<ConstraintAnswer>;
+
+export interface RunnerOptions {
+  readonly registry: ToolRegistry;
+  /** The model. A host that only uses `session.call` needs none. */
+  readonly proposer?: Proposer;
+  /** Default: a new `MemoryEventLog`. */
+  readonly log?: EventLog;
+  /** With `routing`, chooses the profile of a session that names none. */
+  readonly classifier?: Classifier;
+  readonly routing?: Routing;
+  /** By name. They run in order, after the rules, on calls that nothing has rejected. */
+  readonly constraints?: Readonly<Record<string, Constraint>>;
+  /** By the name that a profile's `aggregate` uses. */
+  readonly aggregators?: Readonly<Record<string, Aggregator>>;
+  readonly operator?: Operator;
+  /** For repeatable runs: the time in events, and optionally the timers. */
+  readonly clock?: Pick<Clock, "now"> & Partial<Clock>;
+  /** For repeatable runs: ids for sessions, calls and the runner, from `a-z0-9_-`. */
+  readonly ids?: () => string;
+}
+
+/** A runner's options with their defaults, as its sessions share them. */
+export interface Setup extends RunnerOptions {
+  readonly log: EventLog;
+  readonly clock: Clock;
+  readonly ids: () => string;
+  /** Names this runner in dispatches. */
+  readonly executor: string;
+}

@@ -1,0 +1,172 @@
+import { isObject } from "../json/json.js";
+import type { EventLog } from "../log/event-log.js";
+import { MemoryEventLog } from "../log/memory.js";
+import { systemClock } from "../model/clock.js";
+import { ControlError } from "../model/errors.js";
+import { assertSessionId, randomId } from "../model/ids.js";
+import type { Routing } from "../model/profile.js";
+import { quote, suggest } from "../model/suggest.js";
+import { allowedTools, checkRequirements } from "../profile/fit.js";
+import { readRouting, routesOf } from "../profile/read.js";
+import { Report } from "../profile/shape.js";
+import type { ToolRegistry } from "../tools/registry.js";
+import { notFound, optionalText, readJson } from "./commands.js";
+import { LocalSession } from "./local-session.js";
+import type { RunnerOptions, Setup } from "./options.js";
+import { currentPolicy, routeOf } from "./pin.js";
+import type { Session, SessionOptions } from "./session.js";
+
+const MAX_CONTEXT_BYTES = 256 * 1024;
+const MAX_INSTRUCTIONS = 1_000_000;
+
+/**
+ * Runs governed sessions: the model proposes, policy decides, tools run, and the log records it.
+ *
+ * @example
+ * const runner = new LoopRunner({ registry, proposer, log: new FileEventLog("./sessions") });
+ * const session = await runner.createSession({ profile: "support" });
+ * const { status, text } = await session.send("Where is order 17?");
+ */
+export class LoopRunner {
+  readonly log: EventLog;
+  readonly registry: ToolRegistry;
+  readonly #setup: Setup;
+  /** One object for each session that is in use, so that all its users share drafts and handlers. */
+  readonly #sessions = new Map<string, WeakRef<LocalSession>>();
+  readonly #dropped = new FinalizationRegistry<string>((id) => {
+    if (!this.#sessions.get(id)?.deref()) this.#sessions.delete(id);
+  });
+
+  constructor(options: RunnerOptions) {
+    assertKnown(
+      options,
+      "LoopRunner",
+      "registry proposer log classifier routing constraints aggregators operator clock ids",
+    );
+    const {
+      registry,
+      classifier,
+      log = new MemoryEventLog(),
+      ids = randomId,
+      clock = systemClock,
+    } = options;
+    if (!registry?.manifests)
+      throw new ControlError(
+        "invalid_argument",
+        "A LoopRunner needs a registry: new ToolRegistry({ tools }).",
+      );
+    if (classifier && !options.routing)
+      throw new ControlError(
+        "invalid_argument",
+        "A classifier needs a routing, to turn its labels into profiles.",
+      );
+    if (
+      options.constraints &&
+      !(
+        isObject(options.constraints) &&
+        Object.values(options.constraints).every((each) => typeof each === "function")
+      )
+    ) {
+      throw new ControlError(
+        "invalid_argument",
+        "Give constraints by name: { inStock: (call) => ... }.",
+      );
+    }
+    this.log = log;
+    this.registry = registry;
+    let executor: string | undefined;
+    this.#setup = {
+      ...options,
+      log,
+      ids,
+      routing: options.routing && checkedRouting(options.routing, registry),
+      clock: {
+        now: () => clock.now(),
+        after: (ms, run) => (clock.after ? clock.after(ms, run) : systemClock.after(ms, run)),
+      },
+      // Drawn on first use, since some runtimes forbid randomness while a module loads.
+      get executor() {
+        return (executor ??= ids());
+      },
+    };
+  }
+
+  /**
+   * Starts a session, or opens the one with this id. Throws `unknown_profile`, or `unknown_tool` or
+   * `operator_not_approved` if the profile names a tool that is not installed or is withheld.
+   */
+  async createSession(options: SessionOptions = {}): Promise<Session> {
+    assertKnown(options, "createSession", "id profile context instructions");
+    const setup = this.#setup;
+    const session = this.#session(options.id ?? setup.ids());
+    const { journal } = session;
+    if (options.id !== undefined) await journal.sync();
+    if (journal.fold.head) return session;
+
+    const profile = optionalText(options.profile, "A profile's name", 256);
+    const instructions = optionalText(options.instructions, "The instructions", MAX_INSTRUCTIONS);
+    const context =
+      options.context === undefined
+        ? undefined
+        : readJson(options.context, "The context", MAX_CONTEXT_BYTES);
+    if (context !== undefined && !isObject(context))
+      throw new ControlError("invalid_argument", "The context must be an object.");
+    if (profile !== undefined || !setup.classifier)
+      await currentPolicy(setup, routeOf(setup, profile), instructions, true);
+    await journal.commit(
+      (fold) => (fold.head ? [] : [{ type: "session", context, profile, instructions }]),
+      true,
+    );
+    return session;
+  }
+
+  /** Opens a stored session. It only reads; `resume()` carries on a run that was cut off. */
+  async openSession(id: string): Promise<Session> {
+    const session = this.#session(id);
+    await session.journal.sync();
+    if (!session.journal.fold.head) throw notFound(id);
+    return session;
+  }
+
+  #session(id: string): LocalSession {
+    assertSessionId(id);
+    let session = this.#sessions.get(id)?.deref();
+    if (!session) {
+      session = new LocalSession(id, this.#setup);
+      this.#sessions.set(id, new WeakRef(session));
+      this.#dropped.register(session, id);
+    }
+    return session;
+  }
+}
+
+/** A misspelled option could silently drop a safeguard. */
+function assertKnown(options: object, what: string, names: string): void {
+  if (!isObject(options))
+    throw new ControlError("invalid_argument", `${what} takes an object of options.`);
+  const known = names.split(" ");
+  const wrong = Object.keys(options).find((key) => !known.includes(key));
+  if (wrong)
+    throw new ControlError(
+      "invalid_argument",
+      `${what} has no option ${quote(wrong)}. ${suggest(wrong, known)}`,
+    );
+}
+
+function checkedRouting(given: Routing, { profiles, manifests }: ToolRegistry): Routing {
+  const report = new Report();
+  const routing = readRouting(given, [...profiles.keys()], "routing", report);
+  report.assert("The routing");
+  for (const [route, path] of routesOf(routing!, "routing")) {
+    const profile = profiles.get(route.profile)!;
+    checkRequirements(
+      route.traceRequirements,
+      profile,
+      allowedTools(profile, manifests),
+      path,
+      report,
+    );
+  }
+  report.assert("The routing");
+  return routing!;
+}

@@ -1,0 +1,135 @@
+import { exceeds } from "../json/bounded.js";
+import { canonical } from "../json/canonical.js";
+import { own, type Json } from "../json/json.js";
+import type { DecisionCode, DecisionInputs } from "../model/decision.js";
+import { parseToolRef, toolRef, type ToolManifest } from "../model/manifest.js";
+import type { Policy, ResolvedProfile } from "../model/profile.js";
+import { listOf, quote } from "../model/suggest.js";
+import { ungranted } from "../profile/fit.js";
+import { inDoubt, mayHaveRun } from "../state/call.js";
+import type { Fold } from "../state/fold.js";
+import type { Query } from "../state/ledger.js";
+import type { Call } from "../state/types.js";
+import { findTool, nameAmong } from "../tools/specs.js";
+import type { Objection } from "./rules.js";
+
+// The built-in checks. Each gives its objection, or nothing.
+
+export const reject = (code: DecisionCode, reason: string): Objection => ({
+  verdict: "reject",
+  code,
+  reason,
+});
+
+/** Why a name finds no tool in the policy. */
+export function checkName(name: string, { tools }: Policy, inputs: DecisionInputs): Objection {
+  const valid = `Available tools: ${listOf(
+    tools.map((tool) => nameAmong(tool, tools)),
+    128,
+  )}.`;
+  if (findTool(tools, name) === null)
+    return reject("invalid_tool_ref", `${quote(name)} has several versions. ${valid}`);
+  if (!parseToolRef(name))
+    return reject("invalid_tool_ref", `${quote(name)} is not an id or an id@version. ${valid}`);
+  return inputs.installed
+    ? reject("tool_not_allowed", `${quote(name)} is not in this profile. ${valid}`)
+    : reject("unknown_tool", `${quote(name)} is not installed. ${valid}`);
+}
+
+export function checkGrants(tool: ToolManifest, profile: ResolvedProfile): Objection | undefined {
+  const { capability, host } = ungranted(profile, tool);
+  const instead = "which this profile does not grant. Do without this tool.";
+  if (capability)
+    return reject(
+      "capability_denied",
+      `${tool.id} needs the capability ${quote(capability)}, ${instead}`,
+    );
+  return host
+    ? reject("host_not_allowed", `${tool.id} needs the host ${quote(host)}, ${instead}`)
+    : undefined;
+}
+
+export function checkArguments(
+  args: Json,
+  invalid: DecisionInputs["invalid"],
+  { maxInputBytes }: ResolvedProfile,
+): Objection | undefined {
+  if (invalid) return reject(invalid.code, invalid.message);
+  if (!exceeds(JSON.stringify(args), maxInputBytes)) return undefined;
+  return reject(
+    "input_too_large",
+    `The arguments are larger than ${maxInputBytes} bytes. Send less.`,
+  );
+}
+
+export function checkLimits(
+  fold: Fold,
+  call: Call,
+  tool: ToolManifest,
+  profile: ResolvedProfile,
+): Objection | undefined {
+  const { firstCall, proposal } = fold.steps.items[call.step]!;
+  const { length } = proposal.calls;
+  if (length > profile.maxCallsPerStep) {
+    return reject(
+      "too_many_calls",
+      `A step may have ${profile.maxCallsPerStep} calls, and this one has ${length}. None ran. Make fewer at once.`,
+    );
+  }
+  const earlier = fold.turns.items[call.turn]!.calls - length + (call.index - firstCall);
+  if (earlier >= profile.maxCalls)
+    return reject("too_many_calls", `This turn has used its ${profile.maxCalls} calls.`);
+
+  const quota = own(profile.toolQuotas, tool.id);
+  if (quota === undefined || (own(fold.ledger.dispatched, tool.id) ?? 0) < quota) return undefined;
+  return reject(
+    "quota_exceeded",
+    `${tool.id} has used its quota of ${quota} calls in this session. Do without it.`,
+  );
+}
+
+const identity = (tool: ToolManifest, args: Json) => toolRef(tool) + canonical(args);
+
+const IDENTICAL: Query = {
+  name: "identical",
+  counts: ({ settlement }) => settlement?.ran !== false,
+  key: ({ manifest, args }) => manifest && identity(manifest, args),
+};
+const IDENTICAL_WRITE: Query = {
+  name: "identical write",
+  counts: (call) => call.manifest?.effect === "write" && mayHaveRun(call),
+  key: IDENTICAL.key,
+};
+const CHANGE: Query = {
+  name: "change",
+  counts: (call) => call.manifest?.effect !== "read" && mayHaveRun(call),
+  key: () => "",
+};
+
+export function checkRepeats(
+  { ledger }: Fold,
+  tool: ToolManifest,
+  args: Json,
+  { repeats }: ResolvedProfile,
+): Objection | undefined {
+  const exempt = repeats === "allow" || tool.repeatable;
+  if (exempt && !ledger.hasDoubts) return undefined;
+  const key = identity(tool, args);
+
+  const write = ledger.hasDoubts ? ledger.latest(IDENTICAL_WRITE, key) : undefined;
+  if (write && inDoubt(write)) {
+    const reason = `An identical ${tool.id} call may already have taken effect. Check before you approve it again.`;
+    return { verdict: "ask", code: "outcome_unknown", reason, call: write.id };
+  }
+
+  const same = exempt ? undefined : ledger.latest(IDENTICAL, key);
+  if (!same) return undefined;
+  if (repeats === "changed") {
+    const change = ledger.latest(CHANGE, "");
+    const order = ledger.order(same);
+    if (order < ledger.beforeMessage || (change && ledger.order(change) > order)) return undefined;
+  }
+  const when = repeats === "changed" ? ", and nothing has changed since" : "";
+  const reason = `${tool.id} was already called with these arguments${when}. Use that result, or do something else.`;
+  return { ...reject("repeated_call", reason), call: same.id };
+}

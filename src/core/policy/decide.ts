@@ -1,0 +1,144 @@
+import type { Json } from "../json/json.js";
+import type { Decision, DecisionInputs, Evidence, Finding } from "../model/decision.js";
+import type { Policy } from "../model/profile.js";
+import { listOf, quote } from "../model/suggest.js";
+import type { Fold } from "../state/fold.js";
+import { quotasOf } from "../state/snapshot.js";
+import type { Call, Step } from "../state/types.js";
+import { findTool } from "../tools/specs.js";
+import {
+  checkArguments,
+  checkGrants,
+  checkLimits,
+  checkName,
+  checkRepeats,
+  reject,
+} from "./checks.js";
+import { applyRules, type Objection } from "./rules.js";
+
+// The one policy evaluator. The live loop, replay and backtest all decide here.
+
+/** All that a decision on a call rests on, besides the fold. Each part of it is logged. */
+export interface Question {
+  readonly policy: Policy;
+  readonly call: Call;
+  /** The parsed arguments. */
+  readonly args: Json;
+  readonly inputs: DecisionInputs;
+  readonly now: number;
+}
+
+export function decideCall(fold: Fold, { policy, call, args, inputs, now }: Question): Decision {
+  const { profile } = policy;
+  const name = call.proposed.tool;
+  const answer = call.approvals.at(-1);
+  if (answer?.approved === false) {
+    const why = answer.note ? `: ${answer.note}` : ".";
+    return conclude([reject("denied", `A person denied this call${why}`)]);
+  }
+  if (inputs.withheld !== undefined) {
+    return conclude([
+      reject(
+        "operator_not_approved",
+        `${quote(name)} is withheld by the operator: ${inputs.withheld}`,
+      ),
+    ]);
+  }
+  const tool = findTool(policy.tools, name);
+  if (!tool) return conclude([checkName(name, policy, inputs)]);
+  if (inputs.changed) {
+    return conclude([
+      reject(
+        "tool_changed",
+        `${tool.id} was changed or removed during this turn. It can be tried after the user's next message.`,
+      ),
+    ]);
+  }
+  // Another attempt at a call that was cut off: it passed the rest before its first dispatch.
+  if (call.dispatch) return { verdict: "allow" };
+
+  const builtIn =
+    checkGrants(tool, profile) ??
+    checkArguments(args, inputs.invalid, profile) ??
+    checkLimits(fold, call, tool, profile) ??
+    checkRepeats(fold, tool, args, profile);
+  if (builtIn?.verdict === "reject") return conclude([builtIn]);
+
+  const { objections, evidence } = applyRules(profile.rules, { fold, now, tool, args });
+  if (builtIn) objections.unshift(builtIn);
+  for (const { name: rule, verdict, reason } of inputs.constraints ?? []) {
+    objections.push({ verdict, code: "constraint", rule, reason });
+  }
+  return conclude(
+    objections.filter((objection) => !isWaived(objection, call)),
+    evidence,
+  );
+}
+
+/** An approval waives only what its approver was shown. */
+function isWaived(
+  { verdict, code, rule, call: about }: Objection,
+  { approvals, decisions }: Call,
+): boolean {
+  const approved = approvals.at(-1)?.seq ?? -1;
+  const same = (ask: Finding) => ask.code === code && ask.rule === rule && ask.call === about;
+  return verdict === "ask" && decisions.some(({ seq, asks }) => seq < approved && asks?.some(same));
+}
+
+/** Decides a step that has no calls: the model says "done", or its samples did not agree. */
+export function decideFinish(
+  fold: Fold,
+  { profile, tools }: Policy,
+  step: Step,
+  now: number,
+): Decision {
+  const { votes } = step.proposal;
+  if (votes?.winner === null) {
+    const split = votes.groups.map((group) => group.count).join(" to ");
+    return conclude([
+      reject(
+        "no_consensus",
+        `The samples voted ${split}, and at least ${profile.minAgreement} must agree with no tie.`,
+      ),
+    ]);
+  }
+  const { objections, evidence } = applyRules(profile.rules, { fold, now });
+  const missing = quotasOf(profile.traceRequirements, fold.ledger.counts)
+    .filter(({ have, need }) => have < need)
+    .map(({ tag, have, need }) => {
+      const names = listOf(tools.filter((tool) => tool.tags.includes(tag)).map((tool) => tool.id));
+      return `${need - have} more successful ${quote(tag)} call${need - have > 1 ? "s" : ""} (have ${have} of ${need}; use ${names})`;
+    });
+  if (missing.length > 0)
+    objections.unshift(
+      reject("trace_requirements_not_met", `Still needed: ${missing.join("; ")}.`),
+    );
+  return conclude(objections, evidence);
+}
+
+/** `reject` beats `ask` beats `allow`. The reason covers every objection with the winning verdict. */
+function conclude(objections: readonly Objection[], evidence: readonly Evidence[] = []): Decision {
+  if (objections.length === 0)
+    return evidence.length > 0 ? { verdict: "allow", evidence } : { verdict: "allow" };
+  const having = (wanted: Objection["verdict"]): Finding[] =>
+    objections.flatMap(({ verdict, ...finding }) => (verdict === wanted ? [finding] : []));
+  const [rejects, asks, warnings] = [having("reject"), having("ask"), having("warn")];
+  const leading = rejects.length > 0 ? rejects : asks;
+  const [first] = leading;
+  // A built-in check that rests on an earlier call is evidence too, under its code.
+  const all = [
+    ...objections.flatMap(({ code, rule, call }) =>
+      call && !rule ? [{ rule: code, held: false, call }] : [],
+    ),
+    ...evidence,
+  ];
+  return {
+    verdict: rejects.length > 0 ? "reject" : first ? "ask" : "allow",
+    ...(first && { code: first.code }),
+    ...(first?.rule !== undefined && { rule: first.rule }),
+    ...(first && { reason: leading.map((finding) => finding.reason).join(" ") }),
+    ...(all.length > 0 && { evidence: all }),
+    ...(first && leading === asks && { asks }),
+    ...(warnings.length > 0 && { warnings }),
+  };
+}

@@ -1,0 +1,111 @@
+import type { EventBody } from "../model/event.js";
+import type { Fold } from "../state/fold.js";
+import type { Call, Step, Turn } from "../state/types.js";
+
+/** What the loop does next. */
+export type Action =
+  /** Choose the turn's policy, classifying the request first if that is needed. */
+  | { readonly type: "pin"; readonly turn: Turn }
+  | { readonly type: "propose"; readonly turn: Turn }
+  /** Decide a step with no calls. */
+  | { readonly type: "finish"; readonly turn: Turn; readonly step: Step }
+  /** Decide a call, and dispatch it if it is allowed. `more` reads may start along with it. */
+  | { readonly type: "decide"; readonly turn: Turn; readonly call: Call; readonly more: boolean }
+  /** Find out about a write whose driver has gone. */
+  | { readonly type: "reconcile"; readonly turn: Turn; readonly call: Call }
+  | { readonly type: "end"; readonly event: EventBody<"end"> }
+  /** Tools are running. */
+  | { readonly type: "wait" };
+
+/** What a driver knows that the log does not. */
+export interface Local {
+  /** This driver has dispatched the call and expects its result. */
+  awaits(call: Call): boolean;
+  /** This driver could take a call that waits for a handler further. */
+  canRun(call: Call): boolean;
+  /** The end of a failed turn that is to be tried again. */
+  readonly retry: Turn["end"];
+}
+
+/** The next action, or undefined when the session is at rest. It runs nothing. */
+export function nextAction(fold: Fold, local: Local): Action | undefined {
+  // Turns take it in turns: while one has a call in flight, no other moves.
+  const last = fold.calls.items[fold.ledger.history.at(-1) ?? -1];
+  if (
+    last &&
+    fold.open.size > 1 &&
+    fold.due(last.turn).some(({ status }) => status === "running")
+  ) {
+    return nextIn(fold, fold.turns.items[last.turn]!, local);
+  }
+  for (const index of fold.open.keys()) {
+    const action = nextIn(fold, fold.turns.items[index]!, local);
+    if (action) return action;
+  }
+  const turn = fold.modelTurn;
+  return local.retry && turn?.end === local.retry ? nextIn(fold, turn, local) : undefined;
+}
+
+function nextIn(fold: Fold, turn: Turn, local: Local): Action | undefined {
+  const due = fold.due(turn.index);
+  if (due.length > 0) return nextAmong(due, turn, local);
+  const end = (
+    status: "done" | "stopped",
+    reason: string,
+    code = reason,
+    message?: string,
+  ): Action => ({
+    type: "end",
+    event: {
+      type: "end",
+      turn: turn.index,
+      status,
+      reason,
+      error: message ? { code, message } : undefined,
+    },
+  });
+  if (turn.kind === "host") return end("done", "finished");
+  if (!turn.policy) return { type: "pin", turn };
+
+  const { profile } = turn.policy;
+  const step = fold.steps.items[turn.lastStep ?? -1];
+  if (step && !step.decision && isFinish(step)) return { type: "finish", turn, step };
+  if (step?.decision) {
+    const { verdict, code, reason } = step.decision;
+    if (verdict === "allow") return end("done", "finished");
+    if (turn.disagreements > profile.maxRetriesOnNoConsensus)
+      return end("stopped", "no_consensus", code, reason);
+    if (turn.refusedFinishes >= profile.maxRefusedFinishes)
+      return end("stopped", "max_refused_finishes", code, reason);
+  }
+  const stop = (limit: string, most: number) =>
+    end(
+      "stopped",
+      limit,
+      limit,
+      `The turn reached its ${limit} of ${most}. Send a message to go on, or raise the limit.`,
+    );
+  if (turn.calls > profile.maxCalls) return stop("max_calls", profile.maxCalls);
+  if (turn.steps >= profile.maxSteps) return stop("max_steps", profile.maxSteps);
+  if (profile.maxTokens && turn.tokens >= profile.maxTokens)
+    return stop("max_tokens", profile.maxTokens);
+  return { type: "propose", turn };
+}
+
+/** Whether a step asks for a decision of its own. A truncated or empty one does not. */
+export function isFinish({ proposal: { calls, text, truncated, votes } }: Step): boolean {
+  return calls.length === 0 && (votes?.winner === null || (Boolean(text) && !truncated));
+}
+
+function nextAmong(due: readonly Call[], turn: Turn, local: Local): Action | undefined {
+  let running = false;
+  for (const call of due) {
+    if (call.status === "awaiting_approval") continue;
+    if (call.status === "awaiting_handler" && !local.canRun(call)) continue;
+    if (call.status === "running" && local.awaits(call)) running = true;
+    else if (call.dispatch && call.manifest?.effect === "write")
+      return { type: "reconcile", turn, call };
+    else return { type: "decide", turn, call, more: call !== due.at(-1) };
+  }
+  return running ? { type: "wait" } : undefined;
+}

@@ -1,0 +1,29 @@
+import { fingerprint } from "../json/canonical.js";
+import type { ToolManifest } from "../model/manifest.js";
+import { PROFILE_DEFAULTS, type Counts, type Policy, type Profile } from "../model/profile.js";
+import { allowedTools } from "../profile/fit.js";
+
+/** What a session adds to its profile. */
+export interface Overrides {
+  readonly traceRequirements?: Counts;
+  readonly instructions?: string;
+}
+
+/** The policy that a checked profile gives over some installed tools. */
+export function resolvePolicy(
+  name: string,
+  given: Profile,
+  installed: readonly ToolManifest[],
+  overrides: Overrides = {},
+): Policy {
+  const { instructions: own, ...rest } = given;
+  const traceRequirements = { ...given.traceRequirements, ...overrides.traceRequirements };
+  const instructions = [own, overrides.instructions].filter(Boolean).join("\n\n");
+  const content = {
+    name,
+    profile: { ...PROFILE_DEFAULTS, ...rest, traceRequirements },
+    ...(instructions && { instructions }),
+    tools: allowedTools(given, installed),
+  };
+  return { digest: fingerprint(content), ...content };
+}

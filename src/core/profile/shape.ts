@@ -1,0 +1,101 @@
+import { isObject, put } from "../json/json.js";
+import { ControlError, type Issue } from "../model/errors.js";
+import { quote, suggest } from "../model/suggest.js";
+
+/** Collects mistakes, with their paths spelled as the user spelled them. */
+export class Report {
+  readonly issues: Issue[] = [];
+
+  /** Files use snake_case and code uses camelCase. */
+  constructor(readonly file = false) {}
+
+  key(name: string): string {
+    return this.file ? snakeCase(name) : name;
+  }
+
+  add(path: string, message: string): undefined {
+    if (this.issues.length < 100) this.issues.push({ path, message });
+  }
+
+  /** Throws `invalid_profile` if there is any mistake. */
+  assert(what: string): void {
+    const { issues } = this;
+    if (issues.length === 0) return;
+    const lines = issues.map(({ path, message }) => `\n  ${path && `${path}: `}${message}`);
+    throw new ControlError("invalid_profile", `${what} is not valid:${lines.join("")}`, { issues });
+  }
+}
+
+export const snakeCase = (name: string): string =>
+  name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+export const child = (path: string, key: string): string =>
+  /^[\w$-]+$/.test(key) ? (path ? `${path}.${key}` : key) : `${path}[${quote(key)}]`;
+
+/** Checks a value and gives a frozen copy of it, with camelCase keys. */
+export type Shape = (value: unknown, path: string, report: Report) => unknown;
+
+function describe(value: unknown): string {
+  if (typeof value === "string") return quote(value);
+  if (Array.isArray(value)) return "a list";
+  return isObject(value) ? "an object" : String(value);
+}
+
+export const must =
+  (be: string, test: (value: unknown) => boolean): Shape =>
+  (value, path, report) =>
+    test(value) ? value : report.add(path, `must be ${be}, but is ${describe(value)}.`);
+
+export const text = must("text", (value) => typeof value === "string" && value.isWellFormed());
+
+export const name = must(
+  "a name that is not empty",
+  (value) => typeof value === "string" && value !== "" && value.isWellFormed(),
+);
+
+export const whole = (least: number, most = Number.MAX_SAFE_INTEGER): Shape =>
+  must(
+    `a whole number from ${least}${most < Number.MAX_SAFE_INTEGER ? ` to ${most}` : ""}`,
+    (value) => Number.isInteger(value) && Number(value) >= least && Number(value) <= most,
+  );
+
+export const oneOf = (...values: string[]): Shape =>
+  must(values.map(quote).join(" or "), (value) => values.includes(value as string));
+
+const aList = must("a list", Array.isArray);
+const anObject = must("an object", isObject);
+
+export const list =
+  (item: Shape): Shape =>
+  (value, path, report) =>
+    aList(value, path, report) &&
+    Object.freeze(Array.from(value as unknown[], (each, i) => item(each, `${path}[${i}]`, report)));
+
+export const map =
+  (item: Shape): Shape =>
+  (value, path, report) => {
+    if (!anObject(value, path, report)) return undefined;
+    const copy = {};
+    for (const [key, each] of Object.entries(value as object)) {
+      put(copy, key, item(each, child(path, key), report));
+    }
+    return Object.freeze(copy);
+  };
+
+/** An object with known keys. Null for an optional key means its default. */
+export const record =
+  (fields: Record<string, Shape>, ...required: string[]): Shape =>
+  (value, path, report) => {
+    if (!anObject(value, path, report)) return undefined;
+    const names = new Map(Object.keys(fields).map((field) => [report.key(field), field]));
+    const copy: Record<string, unknown> = {};
+    for (const [key, each] of Object.entries(value as object)) {
+      const field = names.get(key);
+      if (!field) report.add(child(path, key), `is not a known key. ${suggest(key, names.keys())}`);
+      else if (each != null) copy[field] = fields[field]!(each, child(path, key), report);
+    }
+    for (const field of required) {
+      if (!(field in copy)) report.add(child(path, report.key(field)), "is required.");
+    }
+    return Object.freeze(copy);
+  };

@@ -1,0 +1,117 @@
+import type { Failure } from "../model/errors.js";
+import type { LogEvent } from "../model/event.js";
+import type { Answer, Call, CallStatus, Pending } from "./types.js";
+
+/** Whether a call counts as a success: by its own result, or by a later settlement. */
+export function succeeded({ settlement, status }: Call): boolean {
+  return settlement ? settlement.ran && !settlement.error : status === "ok";
+}
+
+/** A dispatched call may have run, unless it threw `ToolCallError` or was settled as not run. */
+export function mayHaveRun({ dispatch, outcome, settlement }: Call): boolean {
+  return settlement ? settlement.ran : dispatch !== undefined && !outcome?.noEffect;
+}
+
+/** Whether nobody has yet said what became of a call that timed out or was cut off. */
+export function inDoubt({ status, settlement }: Call): boolean {
+  return (status === "timeout" || status === "unknown") && !settlement;
+}
+
+export const isBlocked = ({ status }: Call): boolean =>
+  status === "awaiting_approval" || status === "awaiting_handler";
+
+/** The arguments that an approver put in place of the proposed ones, if any did. */
+export const wasEdited = (call: Call): boolean =>
+  call.approvals.some(({ args }) => args !== undefined);
+
+export function pendingOf(call: Call): Pending {
+  const { id, tool, args } = call;
+  if (call.status === "awaiting_handler") {
+    return {
+      id,
+      kind: "tool",
+      tool,
+      args,
+      rules: [],
+      reason: `No handler for ${tool} has been provided.`,
+    };
+  }
+  const asks = call.decisions.at(-1)?.asks ?? [];
+  const rules = asks.map((ask) => ask.rule ?? ask.code);
+  return {
+    id,
+    kind: "approval",
+    tool,
+    args,
+    rules,
+    reason: asks.map((ask) => ask.reason).join(" "),
+  };
+}
+
+const failed = (status: CallStatus, error: Failure, answeredAt: number) => ({
+  status,
+  answer: { ok: false, error } satisfies Answer,
+  answeredAt,
+});
+
+/** A call after an event that is about it. */
+export function advance(
+  call: Call,
+  event: LogEvent<"decision" | "approval" | "dispatch" | "outcome" | "settlement">,
+): Call {
+  switch (event.type) {
+    case "decision": {
+      const args = event.args === undefined ? call.args : event.args;
+      const decisions = [...call.decisions, event];
+      if (event.verdict === "reject") {
+        const error = { code: event.code ?? "rule", message: event.reason ?? "" };
+        return {
+          ...call,
+          args,
+          decisions,
+          ...failed(event.code === "denied" ? "denied" : "rejected", error, event.at),
+        };
+      }
+      const allowed = event.awaitsHandler ? "awaiting_handler" : "allowed";
+      return {
+        ...call,
+        args,
+        decisions,
+        status: event.verdict === "ask" ? "awaiting_approval" : allowed,
+      };
+    }
+    case "approval": {
+      const args = event.args === undefined ? call.args : event.args;
+      return { ...call, args, approvals: [...call.approvals, event], status: "proposed" };
+    }
+    case "dispatch":
+      return { ...call, dispatch: event, status: "running" };
+    case "outcome": {
+      const answer: Answer =
+        event.status === "ok"
+          ? { ok: true, output: event.output ?? null }
+          : { ok: false, error: event.error ?? { code: event.status, message: "" } };
+      return { ...call, outcome: event, status: event.status, answer, answeredAt: event.at };
+    }
+    case "settlement":
+      return { ...call, settlement: event };
+  }
+}
+
+/** The error for a call whose dispatch has no result. */
+export const unknownOutcome = (why: string): Failure => ({
+  code: "outcome_unknown",
+  message: `${why} The call may or may not have taken effect. Check before you repeat it.`,
+});
+
+/** An open call when its turn ends: cancelled if it was never dispatched, otherwise unknown. */
+export function close(call: Call, superseded: boolean, at: number): Call {
+  const why = superseded ? "The user sent a new message" : "The run was cancelled";
+  const error = call.dispatch
+    ? unknownOutcome(`${why} before the result came.`)
+    : {
+        code: superseded ? "superseded" : "cancelled",
+        message: `${why}, so this call did not run.`,
+      };
+  return { ...call, ...failed(call.dispatch ? "unknown" : "cancelled", error, at) };
+}

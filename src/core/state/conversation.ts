@@ -1,0 +1,84 @@
+import { clip } from "../json/json.js";
+import type { LogEvent } from "../model/event.js";
+import { fence } from "../model/fence.js";
+import type { Message } from "../model/proposal.js";
+import { wasEdited } from "./call.js";
+import type { Call } from "./types.js";
+import { VersionedList } from "./versioned-list.js";
+
+/** The text that the model is given for an answered call. */
+export function toldToModel(call: Call): string | undefined {
+  const { answer, outcome, manifest } = call;
+  if (!answer) return undefined;
+  const value = answer.ok ? answer.output : { error: answer.error };
+  let text = typeof value === "string" ? value : JSON.stringify(value);
+  if (manifest && (outcome?.status === "ok" || outcome?.status === "error"))
+    text = fence(manifest.origin, text);
+  return wasEdited(call)
+    ? `${text}\nThe approver changed this call's arguments to ${JSON.stringify(call.args)}.`
+    : text;
+}
+
+const notice = (code: string, content: string): Message => ({ role: "notice", code, content });
+
+/** The messages that the model sees. They are only ever appended, and always in a valid order. */
+export class Conversation {
+  readonly list = new VersionedList<Message>();
+  /** News that must not come between a request and its reply, or between a call and its result. */
+  #held: Message[] = [];
+
+  user({ content }: LogEvent<"message">): void {
+    this.#release();
+    this.list.push({ role: "user", content });
+  }
+
+  proposal({ text, calls, provider, truncated, votes }: LogEvent<"proposal">): void {
+    if (votes?.winner === null) return;
+    if (text || calls.length > 0) this.list.push({ role: "assistant", text, calls, provider });
+    if (truncated) {
+      this.list.push(
+        notice(
+          "truncated",
+          "Your reply was cut off, so none of its calls ran. Try again, more briefly.",
+        ),
+      );
+    } else if (!text && calls.length === 0) {
+      this.list.push(notice("empty", "Your reply was empty. Call a tool, or answer the user."));
+    }
+  }
+
+  refusedFinish({ code = "rule", reason = "" }: LogEvent<"decision">): void {
+    this.list.push(notice(code, `You cannot finish yet. ${reason}`));
+  }
+
+  /** The answers to all the calls of a step, in the order in which they were proposed. */
+  results(calls: readonly Call[]): void {
+    for (const call of calls) {
+      this.list.push({
+        role: "tool",
+        call: call.id,
+        tool: call.proposed.tool,
+        ok: call.answer!.ok,
+        content: toldToModel(call)!,
+      });
+    }
+    this.#release();
+  }
+
+  settled({ tool, args, manifest }: Call, { ran, output }: LogEvent<"settlement">): void {
+    const result =
+      output === undefined
+        ? ""
+        : ` Its result: ${fence(manifest?.origin ?? "builtin", clip(JSON.stringify(output), 2000))}`;
+    const news = ran ? `did run.${result}` : "did not run.";
+    this.#held.push(
+      notice("settled", `The earlier call ${tool} ${clip(JSON.stringify(args), 500)} ${news}`),
+    );
+  }
+
+  #release(): void {
+    if (this.#held.length === 0) return;
+    for (const message of this.#held) this.list.push(message);
+    this.#held = [];
+  }
+}

@@ -1,0 +1,305 @@
+import type { JsonObject } from "../json/json.js";
+import { corruptLog, type Head } from "../log/chain.js";
+import { messageOf } from "../model/errors.js";
+import { FORMAT, type LogEvent } from "../model/event.js";
+import type { Policy } from "../model/profile.js";
+import type { ContentPart } from "../model/proposal.js";
+import { findTool } from "../tools/specs.js";
+import { advance, close, isBlocked } from "./call.js";
+import { Conversation } from "./conversation.js";
+import { Ledger } from "./ledger.js";
+import type { Call, SessionStatus, Step, Turn } from "./types.js";
+import { VersionedList } from "./versioned-list.js";
+
+const NONE: readonly never[] = Object.freeze([]);
+const NO_CONTEXT: JsonObject = Object.freeze({});
+
+/** The calls of an open turn's latest step. All before `next` are answered. */
+interface Cursor {
+  first: number;
+  next: number;
+  end: number;
+}
+
+/**
+ * The state of a session, built one event at a time in O(1) each. The live loop, the panel and
+ * the audit functions all use this one fold. Its items are immutable, and are replaced on change.
+ */
+export class Fold {
+  head: Head | undefined;
+  start: LogEvent<"session"> | undefined;
+  classification: LogEvent<"classification"> | undefined;
+  policy: Policy | undefined;
+  /** The first event of a type or version that this release does not know. */
+  unsupported: LogEvent | undefined;
+  refusals = 0;
+
+  readonly turns = new VersionedList<Turn>();
+  readonly steps = new VersionedList<Step>();
+  readonly calls = new VersionedList<Call>();
+  readonly conversation = new Conversation();
+  readonly ledger = new Ledger(this.calls.items);
+  /** The event that holds each command key, and the turn that the command was about. */
+  readonly keys = new Map<string, { readonly event: LogEvent; readonly turn: number }>();
+  /** By turn index, oldest first: at most one of the model's, and any number of the host's. */
+  readonly open = new Map<number, Cursor>();
+
+  readonly #byId = new Map<string, number>();
+  #modelTurn = -1;
+  /** The turn that the latest event was about. */
+  #touched = -1;
+
+  constructor(readonly id: string) {}
+
+  get context(): JsonObject {
+    return this.start?.context ?? NO_CONTEXT;
+  }
+
+  /** The turn of the latest user message. */
+  get modelTurn(): Turn | undefined {
+    return this.turns.items[this.#modelTurn];
+  }
+
+  /** The turn that was last active. */
+  get latestTurn(): Turn | undefined {
+    return this.turns.items[this.#touched];
+  }
+
+  get status(): SessionStatus {
+    for (const index of this.open.keys()) if (!this.isWaiting(index)) return "running";
+    return this.open.size > 0 ? "waiting" : (this.latestTurn?.end?.status ?? "idle");
+  }
+
+  call(id: string): Call | undefined {
+    return this.calls.items[this.#byId.get(id) ?? -1];
+  }
+
+  /** The calls of a turn that are due: its first open call, or a run of consecutive reads. */
+  due(turn: number): Call[] {
+    const due: Call[] = [];
+    const cursor = this.open.get(turn);
+    if (!cursor) return due;
+    const end = Math.min(
+      cursor.end,
+      cursor.next + (this.turns.items[turn]!.policy?.profile.maxCallsPerStep ?? 1),
+    );
+    for (let i = cursor.next; i < end; i++) {
+      const call = this.calls.items[i]!;
+      if (call.manifest?.effect !== "read") return i === cursor.next ? [call] : due;
+      if (!call.answer) due.push(call);
+    }
+    return due;
+  }
+
+  /** Whether a turn can go no further without a person or a handler. */
+  isWaiting(turn: number): boolean {
+    const due = this.due(turn);
+    return due.length > 0 && due.every(isBlocked);
+  }
+
+  apply(event: LogEvent): void {
+    try {
+      if (event.v !== FORMAT || !this.#apply(event)) this.unsupported ??= event;
+    } catch (error) {
+      throw corruptLog(
+        `Session "${this.id}"`,
+        event.seq,
+        `it does not fit the events before it (${messageOf(error)})`,
+      );
+    }
+    if (event.key !== undefined) this.keys.set(event.key, { event, turn: this.#touched });
+    this.head = event;
+  }
+
+  #apply(event: LogEvent): boolean {
+    switch (event.type) {
+      case "session":
+        this.start = event;
+        break;
+      case "message":
+        this.#message(event);
+        break;
+      case "classification":
+        this.classification = event;
+        this.#reopen(this.#modelTurn);
+        break;
+      case "policy":
+        this.policy = event;
+        if (event.turn !== undefined)
+          this.turns.set(event.turn, { ...this.#reopen(event.turn), policy: event });
+        break;
+      case "proposal":
+        this.#proposal(event);
+        break;
+      case "decision":
+        if (event.verdict === "reject") this.refusals++;
+        if (event.call === null) this.#finishDecision(event);
+        else this.#callEvent(event.call, event);
+        break;
+      case "approval":
+      case "dispatch":
+      case "outcome":
+      case "settlement":
+        this.#callEvent(event.call, event);
+        break;
+      case "end":
+        this.#end(event);
+        break;
+      default:
+        return false;
+    }
+    return true;
+  }
+
+  #message(event: LogEvent<"message">): void {
+    for (const index of this.open.keys())
+      this.#close(index, { status: "cancelled", reason: "superseded", at: event.at });
+    const kept = event.policy === this.policy?.digest ? this.policy : undefined;
+    this.#modelTurn = this.#startTurn("model", event, event.content, kept).index;
+    this.ledger.beforeMessage = this.ledger.history.length;
+    this.conversation.user(event);
+  }
+
+  #startTurn(
+    kind: Turn["kind"],
+    { seq, at }: LogEvent,
+    content: readonly ContentPart[],
+    policy: Policy | undefined,
+  ): Turn {
+    const index = this.turns.items.length;
+    this.turns.push({
+      index,
+      kind,
+      seq,
+      at,
+      content,
+      policy,
+      lastStep: undefined,
+      steps: 0,
+      calls: 0,
+      tokens: 0,
+      refusedFinishes: 0,
+      disagreements: 0,
+      text: "",
+      end: undefined,
+    });
+    this.open.set(index, { first: 0, next: 0, end: 0 });
+    return this.#reopen(index);
+  }
+
+  /** The turn that an event is about. A failed turn is open again once its retry logs anything. */
+  #reopen(index: number): Turn {
+    const turn = this.turns.items[index];
+    if (!turn || (turn.end && turn.end.status !== "failed"))
+      throw new Error("its turn is not open");
+    this.#touched = index;
+    if (!turn.end) return turn;
+    this.turns.set(index, { ...turn, end: undefined });
+    this.open.set(index, { first: 0, next: 0, end: 0 });
+    return this.turns.items[index]!;
+  }
+
+  #proposal(event: LogEvent<"proposal">): void {
+    const turn = event.host
+      ? this.#startTurn("host", event, NONE, this.policy)
+      : this.#reopen(this.#modelTurn);
+    const cursor = this.open.get(turn.index)!;
+    if (cursor.next < cursor.end) throw new Error("the step before it has open calls");
+    const step = this.steps.items.length;
+    const firstCall = this.calls.items.length;
+    this.steps.push({ index: step, turn: turn.index, firstCall, proposal: event });
+
+    for (const proposed of event.calls) {
+      const { id, args } = proposed;
+      if (this.#byId.has(id)) throw new Error("a call id is used twice");
+      const index = this.calls.items.length;
+      const manifest = (turn.policy && findTool(turn.policy.tools, proposed.tool)) ?? undefined;
+      this.#byId.set(id, index);
+      // Every field is there from the start, so that all calls share one hidden class.
+      this.calls.push({
+        id,
+        index,
+        step,
+        turn: turn.index,
+        tool: manifest?.id ?? proposed.tool,
+        manifest,
+        proposed,
+        args,
+        status: "proposed",
+        decisions: NONE,
+        approvals: NONE,
+        dispatch: undefined,
+        outcome: undefined,
+        settlement: undefined,
+        answer: undefined,
+        answeredAt: undefined,
+      });
+    }
+    cursor.first = cursor.next = firstCall;
+    cursor.end = this.calls.items.length;
+
+    const { calls, usage, votes, text } = event;
+    this.turns.set(turn.index, {
+      ...turn,
+      lastStep: step,
+      steps: turn.steps + 1,
+      calls: turn.calls + calls.length,
+      tokens: turn.tokens + (usage ? usage.inputTokens + usage.outputTokens : 0),
+      refusedFinishes: calls.length > 0 ? 0 : turn.refusedFinishes,
+      disagreements: votes?.winner === null ? turn.disagreements + 1 : 0,
+      text: text ?? turn.text,
+    });
+    if (!event.host) this.conversation.proposal(event);
+  }
+
+  #finishDecision(event: LogEvent<"decision">): void {
+    const turn = this.#reopen(this.#modelTurn);
+    const step = this.steps.items[turn.lastStep ?? -1];
+    if (!step) throw new Error("it has no proposal");
+    this.steps.set(step.index, { ...step, decision: event });
+    if (event.verdict === "allow" || event.code === "no_consensus") return;
+    this.turns.set(turn.index, { ...turn, refusedFinishes: turn.refusedFinishes + 1 });
+    this.conversation.refusedFinish(event);
+  }
+
+  #callEvent(id: string, event: Parameters<typeof advance>[1]): void {
+    const call = this.call(id);
+    if (!call) throw new Error("its call was never proposed");
+    if (event.type !== "settlement") {
+      if (call.answer) throw new Error("its call already has an answer");
+      this.#touched = call.turn;
+    } else if (this.turns.items[call.turn]!.kind === "model") {
+      this.conversation.settled(call, event);
+    }
+    this.#replace(call, advance(call, event));
+  }
+
+  #replace(before: Call, call: Call): void {
+    this.calls.set(call.index, call);
+    this.ledger.record(before, call);
+    if (before.answer || !call.answer) return;
+    const cursor = this.open.get(call.turn)!;
+    while (cursor.next < cursor.end && this.calls.items[cursor.next]!.answer) cursor.next++;
+    if (cursor.next === cursor.end && this.turns.items[call.turn]!.kind === "model") {
+      this.conversation.results(this.calls.items.slice(cursor.first, cursor.end));
+    }
+  }
+
+  #end({ turn, status, reason, error, at }: LogEvent<"end">): void {
+    const end = error ? { status, reason, error, at } : { status, reason, at };
+    if (turn !== undefined) this.#reopen(turn);
+    else if (this.modelTurn?.end?.status === "failed") this.#reopen(this.#modelTurn);
+    for (const index of turn === undefined ? this.open.keys() : [turn]) this.#close(index, end);
+  }
+
+  #close(index: number, end: NonNullable<Turn["end"]>): void {
+    const cursor = this.open.get(index)!;
+    while (cursor.next < cursor.end) {
+      const call = this.calls.items[cursor.next]!;
+      this.#replace(call, close(call, end.reason === "superseded", end.at));
+    }
+    this.turns.set(index, { ...this.turns.items[index]!, end });
+    this.open.delete(index);
+    this.#touched = index;
+  }
+}

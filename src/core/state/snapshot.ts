@@ -1,0 +1,114 @@
+import { own } from "../json/json.js";
+import type { Failure } from "../model/errors.js";
+import type { LogEvent } from "../model/event.js";
+import type { Counts } from "../model/profile.js";
+import { isBlocked, pendingOf } from "./call.js";
+import { Fold } from "./fold.js";
+import type { Call, Pending, Quota, RunResult, SessionState, Turn } from "./types.js";
+
+/** What a live session adds to its log. */
+export interface Overlay {
+  readonly draft: string;
+  readonly fault: Failure | undefined;
+  /** A failed turn is being tried again, and has logged nothing yet. */
+  readonly retrying: boolean;
+}
+
+export const NO_OVERLAY: Overlay = { draft: "", fault: undefined, retrying: false };
+
+const pendings = new WeakMap<Call, Pending>();
+
+function pendingIn(fold: Fold): Pending[] {
+  return [...fold.open.keys()].flatMap((turn) =>
+    fold
+      .due(turn)
+      .filter(isBlocked)
+      .map((call) => {
+        if (!pendings.has(call)) pendings.set(call, pendingOf(call));
+        return pendings.get(call)!;
+      }),
+  );
+}
+
+export function quotasOf(requirements: Counts, counts: Counts): Quota[] {
+  return Object.entries(requirements).map(([tag, need]) => ({
+    tag,
+    have: own(counts, tag) ?? 0,
+    need,
+  }));
+}
+
+/** The state as it is now. It takes O(1), whatever the length of the session. */
+export function snapshot(fold: Fold, overlay = NO_OVERLAY, previous?: SessionState): SessionState {
+  const turns = fold.turns.snapshot();
+  const steps = fold.steps.snapshot();
+  const calls = fold.calls.snapshot();
+  const messages = fold.conversation.list.snapshot();
+  const { counts, dispatched } = fold.ledger;
+  const { head, policy, status } = fold;
+  const pending = status === "running" || status === "waiting" ? pendingIn(fold) : [];
+  const samePending =
+    previous?.pending.length === pending.length &&
+    previous.pending.every((each, i) => each === pending[i]);
+  const sameQuotas = previous?.counts === counts && previous.policy === policy;
+  return {
+    id: fold.id,
+    head: head && { seq: head.seq, hash: head.hash },
+    status: overlay.retrying && status === "failed" ? "running" : status,
+    context: fold.context,
+    policy,
+    classification: fold.classification,
+    get turns() {
+      return turns();
+    },
+    get steps() {
+      return steps();
+    },
+    get calls() {
+      return calls();
+    },
+    get messages() {
+      return messages();
+    },
+    pending: samePending ? previous.pending : pending,
+    counts,
+    dispatched,
+    quotas: sameQuotas
+      ? previous.quotas
+      : quotasOf(policy?.profile.traceRequirements ?? {}, counts),
+    refusals: fold.refusals,
+    draft: overlay.draft,
+    fault: overlay.fault,
+  };
+}
+
+/**
+ * The state of a session after these events. Every prefix of a log gives a valid state.
+ *
+ * @example
+ * const { status, calls, quotas } = fold(await session.events());
+ */
+export function fold(events: Iterable<LogEvent>): SessionState {
+  let state: Fold | undefined;
+  for (const event of events) (state ??= new Fold(event.session)).apply(event);
+  return snapshot(state ?? new Fold(""));
+}
+
+/** How one turn stands, or the session if none is named, once the run is at rest. */
+export function resultOf(fold: Fold, index?: number): RunResult {
+  const [oldestOpen] = fold.open.keys();
+  const turn: Turn | undefined = fold.turns.items[index ?? oldestOpen ?? -1] ?? fold.latestTurn;
+  const pending = pendingIn(fold);
+  if (!turn) return { status: "done", reason: "idle", text: "", pending };
+  const { text, end } = turn;
+  if (end)
+    return {
+      status: end.status,
+      reason: end.reason,
+      text,
+      pending,
+      ...(end.error && { error: end.error }),
+    };
+  const asks = fold.due(turn.index).some((call) => call.status === "awaiting_approval");
+  return { status: "waiting", reason: asks ? "approval" : "tool", text, pending };
+}

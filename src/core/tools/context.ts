@@ -1,0 +1,126 @@
+import type { JsonObject } from "../json/json.js";
+import { ToolFault } from "../model/errors.js";
+import { hasHost } from "../model/hosts.js";
+import { listOf, quote } from "../model/suggest.js";
+
+/** What a tool is given besides its arguments. */
+export interface ToolContext {
+  /** Aborted at the deadline and on cancel. */
+  readonly signal: AbortSignal;
+  /** The same for every attempt at this call, and for no other call. Pass it to your backend. */
+  readonly idempotencyKey: string;
+  readonly sessionId: string;
+  readonly callId: string;
+  /** From 1. Never more than 1 for a `write`. */
+  readonly attempt: number;
+  /** The session's context. The model cannot change it. */
+  readonly context: JsonObject;
+  /** Fails the call with `capability_denied` unless the profile grants this capability. */
+  readonly require: (capability: string) => void;
+  /** Fails the call with `host_not_allowed` unless this is plain HTTPS to an allowed host. */
+  readonly requireUrl: (url: string | URL) => URL;
+  /** `fetch` with `requireUrl` on the URL and on every redirect, aborted along with `signal`. */
+  readonly fetch: (url: string | URL, init?: RequestInit) => Promise<Response>;
+}
+
+/** A context's data. It is JSON, so that the same context can be built in a worker or a page. */
+export type Grant = Pick<ToolContext, "sessionId" | "callId" | "attempt" | "context"> & {
+  readonly capabilities: readonly string[];
+  readonly hosts: readonly string[];
+};
+
+/** The context that the loop gives. Workers are sent its `grant`. */
+export type GrantedContext = ToolContext & { readonly grant: Grant };
+
+const MAX_REDIRECTS = 10;
+
+/** `abort.signal` is read only on demand, since making a signal costs more than a whole step. */
+export function createContext(
+  grant: Grant,
+  abort: { readonly signal: AbortSignal },
+): GrantedContext {
+  const { sessionId, callId, attempt, context, capabilities, hosts } = grant;
+  return {
+    grant,
+    sessionId,
+    callId,
+    attempt,
+    context,
+    idempotencyKey: `${sessionId}:${callId}`,
+    get signal() {
+      return abort.signal;
+    },
+    require(capability) {
+      if (capabilities.includes(capability)) return;
+      throw new ToolFault(
+        "capability_denied",
+        `The profile does not grant the capability ${quote(capability)}.`,
+      );
+    },
+    requireUrl: (url) => requireUrl(url, hosts),
+    fetch: (url, init) => checkedFetch(url, init ?? {}, hosts, abort.signal),
+  };
+}
+
+function requireUrl(given: string | URL, hosts: readonly string[], base?: URL): URL {
+  const refuse = (why: string) =>
+    new ToolFault("host_not_allowed", `${why} Allowed, over HTTPS on port 443: ${listOf(hosts)}.`);
+  let url: URL;
+  try {
+    url = new URL(given, base);
+  } catch {
+    throw refuse("That is not a full URL.");
+  }
+  if (url.username || url.password) throw refuse("A URL may not hold credentials.");
+  if (url.protocol !== "https:" || url.port || !hasHost(hosts, url.hostname)) {
+    throw refuse(
+      `${quote(`${url.protocol}//${url.hostname}${url.port && `:${url.port}`}`)} is not allowed.`,
+    );
+  }
+  return url;
+}
+
+async function checkedFetch(
+  given: string | URL,
+  init: RequestInit,
+  hosts: readonly string[],
+  deadline: AbortSignal,
+): Promise<Response> {
+  const signal = init.signal ? AbortSignal.any([init.signal, deadline]) : deadline;
+  const headers = new Headers(init.headers);
+  let { method = "GET", body } = init;
+  let url = requireUrl(given, hosts);
+  for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+    const redirect = init.redirect === "error" ? "error" : "manual";
+    const response = await fetch(url, { ...init, method, headers, body, signal, redirect });
+    if (init.redirect === "manual") return response;
+    if (response.type === "opaqueredirect") {
+      throw new ToolFault(
+        "host_not_allowed",
+        "The server redirected, and a browser hides where to. Use the final URL.",
+      );
+    }
+    const location = response.headers.get("location");
+    if (location === null || ![301, 302, 303, 307, 308].includes(response.status)) return response;
+
+    await response.body?.cancel();
+    const next = requireUrl(location, hosts, url);
+    // From here on, what the Fetch standard does when it follows a redirect.
+    if (next.origin !== url.origin) {
+      for (const name of ["authorization", "proxy-authorization", "cookie"]) headers.delete(name);
+    }
+    if (
+      response.status === 303
+        ? !/^head$/i.test(method)
+        : response.status < 303 && /^post$/i.test(method)
+    ) {
+      [method, body] = ["GET", undefined];
+      for (const name of ["content-type", "content-length"]) headers.delete(name);
+    }
+    url = next;
+  }
+  throw new ToolFault(
+    "host_not_allowed",
+    `The server redirected more than ${MAX_REDIRECTS} times.`,
+  );
+}

@@ -1,0 +1,131 @@
+import { isObject } from "../json/json.js";
+import { ControlError } from "../model/errors.js";
+import { toolRef, type ToolManifest } from "../model/manifest.js";
+import type { Profile } from "../model/profile.js";
+import { listOf, quote, suggest } from "../model/suggest.js";
+import { checkFit } from "../profile/fit.js";
+import { readProfile } from "../profile/read.js";
+import { child, Report } from "../profile/shape.js";
+import type { AnyTool } from "./define.js";
+import { declare, findTool, nameAmong, type Declarations } from "./specs.js";
+
+/**
+ * The installed tools and the named profiles. Changes reach a session at its next turn.
+ * With no profiles, a built-in one allows every tool.
+ *
+ * @example
+ * const registry = new ToolRegistry({
+ *   tools: [getOrder, refund],
+ *   profiles: { support: { tools: ["get_order", "refund"] } },
+ * });
+ */
+export class ToolRegistry {
+  readonly #tools = new Map<string, AnyTool>();
+  readonly #profiles = new Map<string, Profile>();
+  #manifests: readonly ToolManifest[] | undefined;
+
+  constructor(
+    options: { tools?: readonly AnyTool[]; profiles?: Readonly<Record<string, Profile>> } = {},
+  ) {
+    this.register(...(options.tools ?? []));
+    this.#setProfiles(options.profiles ?? {});
+  }
+
+  /** The installed tools, sorted by id and version. */
+  get manifests(): readonly ToolManifest[] {
+    return (this.#manifests ??= Object.freeze(
+      [...this.#tools.keys()].sort().map((ref) => this.#tools.get(ref)!.manifest),
+    ));
+  }
+
+  /** The registered profiles, by name. */
+  get profiles(): ReadonlyMap<string, Profile> {
+    return this.#profiles;
+  }
+
+  /** Installs tools. Throws `invalid_tool`, and installs none, if an id and version is taken. */
+  register(...tools: readonly AnyTool[]): void {
+    const refs = new Set<string>();
+    for (const tool of tools) {
+      if (!isObject(tool?.manifest))
+        throw new ControlError("invalid_tool", "Make each tool with defineTool().");
+      const ref = toolRef(tool.manifest);
+      if (this.#tools.has(ref) || refs.has(ref)) {
+        throw new ControlError(
+          "invalid_tool",
+          `${ref} is already registered. Give one of the two another id or version.`,
+        );
+      }
+      refs.add(ref);
+    }
+    for (const tool of tools) this.#tools.set(toolRef(tool.manifest), tool);
+    this.#manifests = undefined;
+  }
+
+  /** Removes a tool by id or `id@version`. Calls to it that are still open are refused. */
+  unregister(name: string): void {
+    this.#tools.delete(toolRef(this.#find(name)));
+    this.#manifests = undefined;
+  }
+
+  /** Adds or replaces a profile. Throws `invalid_profile` with every mistake and its path. */
+  setProfile(name: string, profile: Profile): void {
+    this.#setProfiles({ [name]: profile });
+  }
+
+  /**
+   * Declarations for a host that calls its model itself. `format` defaults to "anthropic".
+   * `session.call` accepts the names in them.
+   *
+   * @example
+   * const tools = registry.specs({ category: "orders", format: "openai" });
+   */
+  specs<Format extends keyof Declarations = "anthropic">(
+    options: { names?: readonly string[]; category?: string; format?: Format } = {},
+  ): Declarations[Format][] {
+    const { names, category, format = "anthropic" } = options;
+    if (!["anthropic", "openai", "mcp"].includes(format)) {
+      throw new ControlError(
+        "invalid_argument",
+        'The format must be "anthropic", "openai" or "mcp".',
+      );
+    }
+    return (names?.map((name) => this.#find(name)) ?? this.manifests)
+      .filter((tool) => category === undefined || tool.category === category)
+      .map(
+        (tool) => declare(tool, nameAmong(tool, this.manifests), format) as Declarations[Format],
+      );
+  }
+
+  /** @internal The installed tool with this id and version. */
+  lookup(tool: Pick<ToolManifest, "id" | "version">): AnyTool | undefined {
+    return this.#tools.get(toolRef(tool));
+  }
+
+  #find(name: string): ToolManifest {
+    const tool = findTool(this.manifests, name);
+    if (tool) return tool;
+    const versions = this.manifests.filter(({ id }) => id === name).map(toolRef);
+    throw new ControlError(
+      "unknown_tool",
+      tool === null
+        ? `${quote(name)} has several versions. Name one: ${listOf(versions)}.`
+        : `${quote(name)} is not installed. ${suggest(
+            name,
+            this.manifests.map(({ id }) => id),
+          )}`,
+    );
+  }
+
+  #setProfiles(profiles: Readonly<Record<string, Profile>>): void {
+    const report = new Report();
+    const checked = Object.entries(profiles).map(([name, given]) => {
+      const path = child("profiles", name);
+      const profile = readProfile(given, path, report);
+      if (profile) checkFit(profile, this.manifests, path, report);
+      return [name, profile!] as const;
+    });
+    report.assert("The policy");
+    for (const [name, profile] of checked) this.#profiles.set(name, profile);
+  }
+}

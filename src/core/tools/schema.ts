@@ -1,0 +1,154 @@
+import { exactJson } from "../json/bounded.js";
+import { clip, isObject, type Json, type JsonObject } from "../json/json.js";
+import { WRAPPED } from "../profile/fit.js";
+import { JsonSchema, type Problem } from "./json-schema.js";
+
+type StandardResult =
+  | { readonly value: unknown; readonly issues?: undefined }
+  | {
+      readonly issues: readonly {
+        readonly message: string;
+        readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+      }[];
+    };
+
+/** The part of https://standardschema.dev that is used. zod, ArkType and others have this shape. */
+export interface StandardSchema<Input = unknown, Output = Input> {
+  readonly "~standard": {
+    readonly validate: (value: unknown) => StandardResult | Promise<StandardResult>;
+    readonly types?: { readonly input: Input; readonly output: Output } | undefined;
+    readonly jsonSchema?: {
+      readonly input: (options: { target: "draft-2020-12" | "draft-07" }) => unknown;
+    };
+  };
+}
+
+/** A Standard Schema that can describe itself as JSON Schema, or a plain JSON Schema. */
+export type ToolSchema = StandardSchema | object;
+
+export type Parsed =
+  { readonly value: unknown; readonly problem?: undefined } | { readonly problem: string };
+
+/** A schema of either kind, as the loop uses it. */
+export interface Parser {
+  readonly json: JsonObject;
+  parse(value: Json): Parsed | Promise<Parsed>;
+}
+
+const MAX_SCHEMA_BYTES = 1024 * 1024;
+
+const isStandard = (schema: object): schema is StandardSchema => "~standard" in schema;
+
+function describe(schema: ToolSchema): JsonObject {
+  let source: unknown = schema;
+  if (isStandard(schema)) {
+    const { jsonSchema } = schema["~standard"];
+    if (!jsonSchema) {
+      throw new Error(
+        "it cannot describe itself as JSON Schema. With zod/mini, pass z.toJSONSchema(schema)",
+      );
+    }
+    source = { ...(jsonSchema.input({ target: "draft-2020-12" }) as object), $schema: undefined };
+  }
+  const json = exactJson(source, MAX_SCHEMA_BYTES);
+  if (!json.ok) throw new Error(`it ${json.problem}`);
+  if (!isObject(json.value)) throw new Error("it must be a zod schema or a JSON Schema object");
+  return json.value;
+}
+
+function conclude(value: unknown, problems: readonly Problem[]): Parsed {
+  if (problems.length === 0) return { value };
+  const lines = problems.slice(0, 10).map(({ path, message }) => {
+    const place = clip(path.map(String).join("."), 200);
+    return `${place && `${place}: `}${clip(message, 400).replace(/(?<![.?])$/, ".")}`;
+  });
+  return { problem: lines.join(" ") };
+}
+
+/** Validates a value, adding to problems that are already known. */
+function check(
+  schema: ToolSchema,
+  json: JsonSchema,
+  value: Json,
+  known: Problem[],
+): Parsed | Promise<Parsed> {
+  if (!isStandard(schema)) return conclude(value, [...known, ...json.problems(value)]);
+  const finish = (result: StandardResult) => {
+    if (!result.issues) return conclude(result.value, known);
+    const issues = result.issues.slice(0, 10).map(({ path = [], message }) => ({
+      path: path.map((part) => (typeof part === "object" ? part.key : part)),
+      message,
+    }));
+    return conclude(undefined, [
+      ...known,
+      ...issues,
+      ...(issues.length > 0 ? [] : [{ path: [], message: "It is not valid" }]),
+    ]);
+  };
+  const result = schema["~standard"].validate(value);
+  return "then" in result ? result.then(finish) : finish(result);
+}
+
+export function outputParser(schema: ToolSchema): Parser {
+  const json = describe(schema);
+  const interpreted = new JsonSchema(json);
+  return { json, parse: (value) => check(schema, interpreted, value, []) };
+}
+
+/** Refuses undeclared keys and applies defaults. Its `json` always has an object at the root. */
+export function inputParser(schema: ToolSchema): Parser {
+  const own = withObjectRoot(describe(schema));
+  const interpreted = new JsonSchema(own);
+  const wrapper =
+    own.type === "object" && !own.anyOf && !own.oneOf && !own.allOf ? undefined : freeKey(own);
+  const defaults = !isStandard(schema) && interpreted.nodes.some((node) => "default" in node);
+  return {
+    json: wrapper ? wrap(own, wrapper) : own,
+    parse(given) {
+      const wrapped = wrapper && isObject(given) && Object.keys(given).join() === wrapper;
+      const value = wrapped ? given[wrapper]! : given;
+      const parsed = check(schema, interpreted, value, interpreted.undeclared(value));
+      return defaults && "value" in parsed ? { value: interpreted.withDefaults(value) } : parsed;
+    },
+  };
+}
+
+/** Spells out an object root that is only implied, or that stands behind a `$ref`. */
+function withObjectRoot(schema: JsonObject): JsonObject {
+  const { $ref, ...rest } = schema;
+  if ($ref) {
+    const interpreted = new JsonSchema(schema);
+    const target = interpreted.target(interpreted.root) as JsonObject | boolean;
+    return isObject(target) && target.type === "object" ? { ...target, ...rest } : schema;
+  }
+  const other = ["type", "anyOf", "oneOf", "allOf", "enum", "const"].some((key) => key in schema);
+  return other ? schema : { type: "object", ...schema };
+}
+
+/** A name that the schema does not use, so that wrapped and bare arguments cannot be confused. */
+function freeKey(schema: JsonObject): string {
+  const text = JSON.stringify(schema);
+  let key = "input";
+  while (text.includes(`"${key}"`)) key += "_";
+  return key;
+}
+
+/** Providers demand an object at the root, so anything else moves under one property. */
+function wrap(schema: JsonObject, key: string): JsonObject {
+  const copy = new JsonSchema(schema);
+  for (const node of copy.nodes) {
+    node.$ref &&= node.$ref.replace(/^#(?=$|\/(?!\$defs\/|definitions\/))/, `#/properties/${key}`);
+  }
+  const { $schema, $id, $defs, definitions, ...inner } = copy.root as JsonObject;
+  const outer = {
+    $schema,
+    $id,
+    $comment: WRAPPED,
+    type: "object",
+    properties: { [key]: inner },
+    required: [key],
+    $defs,
+    definitions,
+  };
+  return JSON.parse(JSON.stringify(outer)) as JsonObject;
+}
