@@ -1,0 +1,223 @@
+import { test as base, expect } from "@playwright/test";
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { createServer as createHttpServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { createServer } from "vite";
+
+/** What `npm start` serves, on a free port, with `env` in place of the machine's OpenAI settings. */
+async function serveDemo(env, use) {
+  const cacheDir = await mkdtemp(join(tmpdir(), "tcc-demo-"));
+  const original = process.env;
+  process.env = { ...original, OPENAI_API_KEY: "", OPENAI_BASE_URL: "", OPENAI_MODEL: "", ...env };
+  const server = await createServer({
+    root: "examples/shop",
+    cacheDir,
+    logLevel: "error",
+    server: { port: 0, watch: null },
+  }).finally(() => (process.env = original));
+  try {
+    await server.listen();
+    await use(server.resolvedUrls.local[0]);
+  } finally {
+    await server.close();
+    await rm(cacheDir, { recursive: true, force: true });
+  }
+}
+
+const test = base.extend({
+  // oxlint-disable-next-line no-empty-pattern -- Playwright reads dependencies from the pattern.
+  demo: [({}, use) => serveDemo({}, use), { scope: "worker" }],
+  page: async ({ page }, use) => {
+    const uncaught = [];
+    page.on("pageerror", (error) => uncaught.push(error));
+    await use(page);
+    expect(uncaught).toEqual([]);
+  },
+});
+test.use({ viewport: { width: 1440, height: 900 } });
+
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+const order = (page, id) => page.getByRole("listitem", { name: `Order ${id}` });
+const reply = (page) => page.locator(".bubble.assistant:not(.typing)").last();
+const rows = (page) => page.getByRole("table", { name: "Timeline" }).locator("tbody tr:not(.turn)");
+const sessions = (page) => page.getByRole("navigation", { name: "Sessions" }).getByRole("button");
+const quotas = (page) => page.getByRole("region", { name: "Trace quotas" });
+
+const pick = (page, label) =>
+  page.getByRole("group", { name: "Prompts to try" }).getByRole("button", { name: label }).click();
+
+async function say(page, text) {
+  await page.getByLabel("Message").fill(text);
+  await button(page, "Send").click();
+}
+
+test.describe("with the scripted model", () => {
+  test.beforeEach(({ page, demo }) => page.goto(demo));
+
+  test("an allowed call changes the page, and a reload keeps shop, chat and timeline", async ({
+    page,
+  }) => {
+    await expect(page.getByText("Scripted model, not an AI.")).toBeVisible();
+    await expect(order(page, 1044)).toContainText("8 Alder Street");
+    await pick(page, "Allowed call");
+    for (const reload of [false, true]) {
+      if (reload) await page.reload();
+      await expect(reply(page)).toHaveText("Order 1044 will now go to 12 Harbor Lane, Portland.");
+      await expect(order(page, 1044)).toContainText("12 Harbor Lane, Portland");
+      await expect(rows(page)).toHaveText([
+        /get_order.*allowok/,
+        /change_address.*allowok/,
+        /Done.*allow/,
+      ]);
+      await expect(sessions(page)).toHaveText([/Send order 1044/]);
+      await expect(quotas(page)).toContainText("lookuphave 1, need 1met");
+    }
+
+    await button(page, "Reset shop").click();
+    await expect(order(page, 1044)).toContainText("8 Alder Street");
+    await expect(page.getByText("Nothing proposed yet")).toBeVisible();
+    await sessions(page).filter({ hasText: "Send order 1044" }).click();
+    await expect(rows(page)).toHaveCount(3);
+  });
+
+  test('a guess is refused as "done", even after another prompt has met the quota', async ({
+    page,
+  }) => {
+    await pick(page, "Allowed call");
+    await pick(page, "Refused “done”");
+    await expect(reply(page)).toContainText("Arrives in 4 days");
+    await expect(rows(page)).toHaveText([
+      /Done.*probably.*trace_requirements_not_met.*lookup.*reject/,
+      /get_order.*allowok/,
+      /Done.*allow/,
+    ]);
+    await expect(sessions(page)).toHaveCount(2);
+  });
+
+  test("a tool outside the profile is refused", async ({ page }) => {
+    await pick(page, "Refused call");
+    await expect(reply(page)).toContainText("not allowed to delete");
+    await expect(rows(page).first()).toHaveText(/delete_order.*tool_not_allowed.*rejectnot run/);
+    await expect(order(page, 1043)).toBeVisible();
+  });
+
+  test("a refund is refused until the order has been looked up", async ({ page }) => {
+    await pick(page, "Look up first");
+    await expect(rows(page)).toHaveText([
+      /refund.*rule: look-first Look up the order first.*reject/,
+      /get_order.*allowok/,
+      /refund.*allowok/,
+      /Done.*allow/,
+    ]);
+    await expect(order(page, 1041)).toContainText("$38.00 refunded");
+  });
+
+  test("a second refund is refused", async ({ page }) => {
+    await pick(page, "Only once");
+    await expect(reply(page)).toContainText("only once");
+    await expect(rows(page).nth(2)).toHaveText(/refund.*amount: 5.*rule: one-refund.*reject/);
+    await expect(order(page, 1040)).toContainText("$10.00 refunded");
+  });
+
+  test("a large refund waits, across a reload, until it is approved", async ({ page }) => {
+    await pick(page, "Needs approval");
+    await expect(rows(page).last()).toHaveText(/refund.*rule: large-refund.*askwaiting/);
+    await page.reload();
+    await expect(page.getByText("Refund $148.00 on order 1042?")).toBeVisible();
+    await expect(order(page, 1042)).not.toContainText("refunded");
+    await button(page, "Approve").click();
+    await expect(order(page, 1042)).toContainText("$148.00 refunded");
+    await expect(rows(page).nth(1)).toHaveText(/Approved by you.*allowok/);
+  });
+
+  test("a denied refund pays nothing", async ({ page }) => {
+    await pick(page, "Needs approval");
+    await button(page, "Deny").click();
+    await expect(reply(page)).toContainText("denied");
+    await expect(rows(page).nth(1)).toContainText("Denied by you");
+    await expect(order(page, 1042)).not.toContainText("refunded");
+  });
+
+  test("a run that a reload cut short carries on", async ({ page }) => {
+    await page.route("**/chat/completions", () => {}, { times: 1 });
+    await Promise.all([page.waitForRequest("**/chat/completions"), pick(page, "Allowed call")]);
+    await page.reload();
+    await expect(order(page, 1044)).toContainText("12 Harbor Lane");
+  });
+
+  test("typed text gets an answer, and markup stays text", async ({ page }) => {
+    await say(page, "<img src=x> hello");
+    await expect(reply(page)).toContainText("I'm a script");
+    await expect(sessions(page)).toContainText(["<img src=x> hello"]);
+    await expect(page.locator("img[src=x]")).toHaveCount(0);
+    await say(page, "I want a refund");
+    await expect(reply(page)).toContainText("Which order");
+    await say(page, "the mugs");
+    await expect(order(page, 1041)).toContainText("$38.00 refunded");
+  });
+
+  test("a phone's screen needs no sideways scrolling", async ({ page }) => {
+    await page.setViewportSize({ width: 360, height: 740 });
+    await pick(page, "Look up first");
+    await expect(rows(page)).toHaveCount(4);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+  });
+});
+
+test("a key reaches the model and never the page, even when the model quotes it", async ({
+  page,
+}) => {
+  const key = "sk-test-not-a-real-key";
+  const received = [];
+  const replies = [
+    { tool_calls: [{ index: 0, id: "a", function: { name: "list_orders", arguments: "{}" } }] },
+    { content: "Hello from the mock." },
+  ];
+  const mock = createHttpServer(async (req, res) => {
+    const { model } = await json(req);
+    received.push([req.url, req.headers.authorization, model]);
+    const delta = replies.shift();
+    if (!delta) {
+      res.writeHead(400, { "content-type": "application/json" });
+      return res.end(JSON.stringify({ error: { message: `No credit on ${key}` } }));
+    }
+    const chunk = {
+      choices: [{ index: 0, delta, finish_reason: delta.content ? "stop" : "tool_calls" }],
+    };
+    res.writeHead(200, { "content-type": "text/event-stream", "x-echo": key });
+    res.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
+  });
+  await once(mock.listen(0, "127.0.0.1").unref(), "listening");
+
+  // Every request and response passes through here whole, headers included.
+  const seen = [];
+  await page.route("**/*", async (route) => {
+    const response = await route.fetch();
+    const headers = [await route.request().allHeaders(), response.headers()];
+    seen.push(JSON.stringify(headers) + (await response.text()));
+    await route.fulfill({ response });
+  });
+
+  const env = {
+    OPENAI_API_KEY: key,
+    OPENAI_BASE_URL: `http://127.0.0.1:${mock.address().port}/v1/`,
+    OPENAI_MODEL: "mock-1",
+  };
+  await serveDemo(env, async (url) => {
+    await page.goto(url);
+    await expect(page.getByText("Live model: mock-1.")).toBeVisible();
+    await say(page, "Hello");
+    await expect(reply(page)).toHaveText("Hello from the mock.");
+    await say(page, "Again");
+    await expect(page.getByRole("log")).toContainText("No credit on [key]");
+    await page.close();
+  });
+  mock.close();
+
+  expect(received).toEqual(Array(3).fill(["/v1/chat/completions", `Bearer ${key}`, "mock-1"]));
+  expect(seen.join()).toContain("Hello from the mock.");
+  expect(seen.filter((text) => text.includes(key))).toEqual([]);
+});

@@ -1,0 +1,83 @@
+// The shop's tools and profile in Node, with a file log.
+// Usage: npx tsx examples/node/shop.ts [folder for the log]
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import OpenAI from "openai";
+import { LoopRunner, type Decision, type LogEvent } from "toolcallcontrol";
+import { FileEventLog } from "toolcallcontrol/node";
+import { OpenAIProposer } from "toolcallcontrol/openai";
+import { PROMPTS } from "../shop/agent/prompts.js";
+import { createRegistry } from "../shop/agent/registry.js";
+import { Shop } from "../shop/agent/shop.js";
+import { modelEndpoint, type ModelInfo } from "../shop/server/endpoint.js";
+
+const endpoint = modelEndpoint(process.env, { paceMs: 0 });
+const server = createServer((req, res) => endpoint(req, res, () => res.writeHead(404).end()));
+await once(server.listen(0, "127.0.0.1"), "listening");
+const api = `http://127.0.0.1:${(server.address() as AddressInfo).port}/api`;
+const { scripted, model } = (await (await fetch(`${api}/model`)).json()) as ModelInfo;
+console.log(
+  scripted ? "Scripted model, not an AI. Set OPENAI_API_KEY for a live one." : `Model: ${model}`,
+);
+
+const folder = process.argv[2] ?? "sessions";
+const runner = new LoopRunner({
+  registry: createRegistry(new Shop()),
+  proposer: new OpenAIProposer({
+    client: new OpenAI({ baseURL: `${api}/v1`, apiKey: "none" }),
+    model,
+  }),
+  log: new FileEventLog(folder),
+});
+
+const session = await runner.createSession({ profile: "support" });
+for (const { text } of PROMPTS) {
+  let result = await session.send(text);
+  // A real host would ask a person here.
+  while (result.pending[0]) result = await session.approve(result.pending[0].id, { by: "example" });
+  if (result.status === "failed") {
+    process.exitCode = 1;
+    break;
+  }
+}
+server.close();
+
+for (const event of await session.events()) {
+  if (event.type === "message") console.log();
+  // A model's words must not be able to steer the terminal.
+  const text = describe(event).replaceAll(/\p{Cc}/gu, " ");
+  console.log(`${String(event.seq).padStart(3)}  ${event.type.padEnd(8)}  ${text}`);
+}
+console.log(`\nLog: ${join(folder, `${session.id}.jsonl`)}`);
+
+function describe(event: LogEvent): string {
+  switch (event.type) {
+    case "message":
+      return event.content.map((part) => (part.type === "text" ? part.text : "[image]")).join(" ");
+    case "policy":
+      return `profile ${event.name}`;
+    case "proposal":
+      return (
+        event.calls.map(({ tool, args }) => `${tool} ${JSON.stringify(args)}`).join(", ") ||
+        `done: ${event.text ?? ""}`
+      );
+    case "decision":
+      return verdictOf(event);
+    case "approval":
+      return `${event.approved ? "approved" : "denied"} by ${event.by}`;
+    case "dispatch":
+      return `attempt ${event.attempt}`;
+    case "outcome":
+      return `${event.status} ${JSON.stringify(event.error ?? event.output)}`;
+    case "end":
+      return `${event.status} (${event.error?.message ?? event.reason})`;
+    default:
+      return "";
+  }
+}
+
+function verdictOf({ verdict, code, rule, reason }: Decision): string {
+  return verdict === "allow" ? verdict : `${verdict} [${rule ?? code}] ${reason}`;
+}

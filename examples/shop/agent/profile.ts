@@ -1,0 +1,36 @@
+import type { Profile } from "toolcallcontrol";
+
+/** What the support agent may do. The instructions leave the rules out: policy enforces them. */
+export const support: Profile = {
+  instructions:
+    "You are the support assistant of Kiln & Kettle, a coffee gear shop. Use the tools to help " +
+    "the customer with their orders. Answer in one or two sentences of plain text.",
+  tools: ["list_orders", "get_order", "change_address", "refund"],
+  traceRequirements: { lookup: 1 },
+  maxSteps: 12,
+  rules: [
+    {
+      id: "look-first",
+      tools: ["refund"],
+      after: {
+        tools: ["get_order"],
+        same: ["orderId"],
+        where: "prior.output.status == 'delivered'",
+      },
+      reason: "Look up the order first; it must have been delivered.",
+    },
+    {
+      id: "one-refund",
+      tools: ["refund"],
+      once: ["orderId"],
+      reason: "An order can be refunded only once.",
+    },
+    {
+      id: "large-refund",
+      tags: ["money"],
+      require: "args.amount <= 100",
+      otherwise: "ask",
+      reason: "A refund above $100 needs approval.",
+    },
+  ],
+};

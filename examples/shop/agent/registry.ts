@@ -1,0 +1,52 @@
+import { ToolCallError, ToolRegistry } from "toolcallcontrol";
+import { support } from "./profile.js";
+import { dollars, type Order, type Shop } from "./shop.js";
+import { changeAddress, deleteOrder, getOrder, listOrders, refund } from "./tools.js";
+
+const toCents = (amount: number) => Math.round(amount * 100) / 100;
+
+/** The tools, with handlers that work on `shop`, and the profile that governs them. */
+export function createRegistry(shop: Shop): ToolRegistry {
+  function find(id: string): Order {
+    const order = shop.orders().find((candidate) => candidate.id === id);
+    if (!order) throw new ToolCallError("not_found", `There is no order ${id}.`);
+    return order;
+  }
+
+  return new ToolRegistry({
+    profiles: { support },
+    tools: [
+      listOrders.implement(() =>
+        shop.orders().map(({ id, item, status }) => ({ id, item, status })),
+      ),
+      getOrder.implement(({ orderId }) => {
+        const { status, total, refunded, item, delivery, address } = find(orderId);
+        return { status, total, refunded, item, delivery, address };
+      }),
+      changeAddress.implement(({ orderId, address }) => {
+        if (find(orderId).status !== "processing") {
+          throw new ToolCallError("already_shipped", `Order ${orderId} has already shipped.`);
+        }
+        shop.update(orderId, { address });
+        return { address };
+      }),
+      refund.implement(({ orderId, amount }) => {
+        const { total, refunded } = find(orderId);
+        const left = toCents(total - refunded);
+        if (amount > left) {
+          throw new ToolCallError(
+            "too_much",
+            `Order ${orderId} has ${dollars(left)} left to refund.`,
+          );
+        }
+        shop.update(orderId, { refunded: toCents(refunded + amount) });
+        return { refunded: toCents(amount) };
+      }),
+      deleteOrder.implement(({ orderId }) => {
+        const doomed = find(orderId);
+        shop.replace(shop.orders().filter((order) => order !== doomed));
+        return { deleted: true };
+      }),
+    ],
+  });
+}

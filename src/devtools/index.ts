@@ -1,0 +1,2 @@
+export { DevtoolsPanel, type DevtoolsPanelProps } from "./panel.js";
+export type { DevtoolsSource } from "./source.js";

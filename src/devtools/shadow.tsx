@@ -1,0 +1,23 @@
+import { useCallback, useState, type ReactNode } from "react";
+import { createPortal } from "react-dom";
+import { STYLES } from "./styles.js";
+
+/** Keeps the page's styles out and ours in. On a server it renders only the empty host. */
+export function Shadow({ className, children }: { className?: string; children: ReactNode }) {
+  const [root, setRoot] = useState<ShadowRoot>();
+  const attach = useCallback((host: HTMLDivElement | null) => {
+    if (!host) return;
+    const shadow = host.shadowRoot ?? host.attachShadow({ mode: "open" });
+    // Unlike a <style> element, a constructed sheet passes a strict Content Security Policy.
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(STYLES);
+    shadow.adoptedStyleSheets = [sheet];
+    setRoot(shadow);
+  }, []);
+
+  return (
+    <div ref={attach} className={className} data-toolcallcontrol-devtools="">
+      {root && createPortal(children, root)}
+    </div>
+  );
+}
