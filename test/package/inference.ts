@@ -1,0 +1,39 @@
+// Compiled against the packed package. Each expected error fails the test if it goes away.
+import OpenAI from "openai";
+import { defineTool, LoopRunner, ToolRegistry } from "toolcallcontrol";
+import { OpenAIProposer } from "toolcallcontrol/openai";
+import { z } from "zod";
+
+const refund = defineTool({
+  id: "refund",
+  description: "Refund an order",
+  venue: "server",
+  input: z.object({ orderId: z.string(), amount: z.number().default(0) }),
+  output: z.object({ receipt: z.string() }),
+});
+
+const implemented = refund.implement((args, ctx) => ({
+  receipt: args.orderId + args.amount.toFixed() + ctx.idempotencyKey,
+}));
+// @ts-expect-error There is no such argument.
+refund.implement((args) => ({ receipt: args.order }));
+// @ts-expect-error The result does not match the output schema.
+refund.implement(() => ({ receipt: 17 }));
+
+const plain = defineTool({
+  id: "plain",
+  description: "Has a plain JSON Schema",
+  venue: "client",
+  input: { type: "object" },
+  // @ts-expect-error Its arguments are JSON, never `any`.
+  run: (args) => args.text.length,
+});
+
+const registry = new ToolRegistry({ tools: [implemented, plain] });
+const proposer = new OpenAIProposer({ client: new OpenAI(), model: "m" });
+const session = await new LoopRunner({ registry, proposer }).createSession();
+const result = await session.call("refund", {});
+// @ts-expect-error A result has an output only when it is ok.
+void result.output;
+// @ts-expect-error "sometimes" is not a setting.
+registry.setProfile("p", { tools: ["*"], repeats: "sometimes" });
