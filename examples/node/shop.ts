@@ -44,16 +44,18 @@ for (const { text } of PROMPTS) {
 }
 server.close();
 
-for (const event of await session.events()) {
-  if (event.type === "message") console.log();
+const timeline = (await session.events()).map((event) => {
   // A model's words must not be able to steer the terminal.
   const text = describe(event).replaceAll(/\p{Cc}/gu, " ");
-  console.log(`${String(event.seq).padStart(3)}  ${event.type.padEnd(8)}  ${text}`);
-}
-console.log(`\nLog: ${join(folder, `${session.id}.jsonl`)}`);
+  const gap = event.type === "message" ? "\n" : "";
+  return `${gap}${String(event.seq).padStart(3)}  ${event.type.padEnd(8)}  ${text}`;
+});
+console.log(`${timeline.join("\n")}\n\nLog: ${join(folder, `${session.id}.jsonl`)}`);
 
 function describe(event: LogEvent): string {
   switch (event.type) {
+    case "session":
+      return event.session;
     case "message":
       return event.content.map((part) => (part.type === "text" ? part.text : "[image]")).join(" ");
     case "policy":

@@ -92,8 +92,8 @@ tr.bad .step, tr.wait .step { box-shadow: inset 3px 0 var(--tone); }
 .line span, .why { unicode-bidi: isolate; }
 .call .line { font: var(--mono); }
 .why { margin-top: 2px; overflow-wrap: anywhere; }
-/* The cells to the right hold one line, so later lines may run on beneath them. */
-td > .line ~ * { position: relative; margin-right: calc(-1 * var(--right-columns)); }
+/* The cells to the right hold one line, so a reason may run on beneath them. */
+td > .why { position: relative; margin-right: calc(-1 * var(--right-columns)); }
 .why code { padding: 1px 5px; border-radius: 4px; background: color-mix(in srgb, currentColor 10%, transparent); }
 tr.bad .why code, tr.wait .why code { color: var(--tone); }
 
