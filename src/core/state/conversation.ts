@@ -34,12 +34,14 @@ export class Conversation {
 
   proposal({ text, calls, provider, truncated, votes }: LogEvent<"proposal">): void {
     if (votes?.winner === null) return;
-    if (text || calls.length > 0) this.list.push({ role: "assistant", text, calls, provider });
+    // A cut reply is left out: providers that want their reasoning back would refuse it without.
+    if (!truncated && (text || calls.length > 0))
+      this.list.push({ role: "assistant", text, calls, provider });
     if (truncated) {
       this.list.push(
         notice(
           "truncated",
-          "Your reply was cut off, so none of its calls ran. Try again, more briefly.",
+          "Your reply was cut off and discarded, so none of its calls ran. Try again, more briefly.",
         ),
       );
     } else if (!text && calls.length === 0) {
