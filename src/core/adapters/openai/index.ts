@@ -1,2 +1,3 @@
 export type { ModelErrorCode } from "../shared/failure.js";
+export { OpenAIClassifier, type OpenAIClassifierOptions } from "./classifier.js";
 export { OpenAIProposer, type OpenAIProposerOptions } from "./proposer.js";

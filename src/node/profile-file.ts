@@ -1,0 +1,26 @@
+import { readFile, stat } from "node:fs/promises";
+import { ControlError, messageOf } from "../core/model/errors.js";
+import type { ProfileBundle } from "../core/model/profile.js";
+import { readBundle } from "../core/profile/file.js";
+
+const MAX_BYTES = 4 * 1024 * 1024;
+
+/**
+ * `loadProfileBundle` for a file. Errors name the file.
+ *
+ * @example
+ * const { profiles, routing } = await loadProfileFile("./policy.json");
+ */
+export async function loadProfileFile(path: string | URL): Promise<ProfileBundle> {
+  let text: string;
+  try {
+    if ((await stat(path)).size > MAX_BYTES)
+      throw new Error("it is larger than the limit of 4 MiB");
+    text = new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path));
+  } catch (cause) {
+    const why =
+      cause instanceof TypeError ? "it is not UTF-8 text. Save it as UTF-8" : messageOf(cause);
+    throw new ControlError("invalid_profile", `${String(path)} cannot be read: ${why}.`, { cause });
+  }
+  return readBundle(text, String(path));
+}
