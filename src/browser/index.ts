@@ -1,1 +1,2 @@
 export { IndexedDbEventLog } from "./indexeddb-log.js";
+export { inWorker, serveTool } from "./worker.js";

@@ -1,0 +1,22 @@
+import { appendFileSync } from "node:fs";
+import { parentPort } from "node:worker_threads";
+import { serveTool } from "toolcallcontrol/node";
+import { behave } from "./behaviours.js";
+
+const acts = {
+  spin({ file }) {
+    appendFileSync(file, "started");
+    for (;;);
+  },
+  hoard() {
+    for (const kept = []; ;) kept.push(Array.from({ length: 1000 }, Math.random));
+  },
+  exit: () => process.exit(3),
+  stray: () => new Promise(() => setTimeout(() => JSON.parse("{"))),
+  chatter: () => (parentPort.postMessage(null), parentPort.postMessage({ value: 1 }), "done"),
+  print() {
+    for (let line = 0; line < 50; line++) console.log(line);
+  },
+};
+
+serveTool((args, ctx) => (acts[args.act] ?? behave)(args, ctx));
