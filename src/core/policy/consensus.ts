@@ -1,11 +1,11 @@
 import { canonical } from "../json/canonical.js";
-import type { Json } from "../json/json.js";
 import type { Votes } from "../model/event.js";
+import type { ProposedCall } from "../model/proposal.js";
 
 /** One of several replies to the same request, with its arguments read as JSON. */
 export interface Sample {
   readonly text?: string;
-  readonly calls: readonly { readonly tool: string; readonly args: Json }[];
+  readonly calls: readonly Pick<ProposedCall, "tool" | "args" | "unreadable">[];
 }
 
 /** Picks one of the samples, or undefined for no consensus. `minAgreement` is checked afterwards. */
@@ -17,7 +17,8 @@ const ballot = ({ calls }: Sample) => calls.map(({ tool, args }) => ({ tool, arg
 function groupsOf<S extends Sample>(samples: readonly S[]): S[][] {
   const groups = new Map<string, S[]>();
   for (const sample of samples) {
-    const key = canonical(ballot(sample));
+    // Arguments that could not be read stand as {}, and must not count as a vote for that.
+    const key = canonical([ballot(sample), sample.calls.map((call) => call.unreadable ?? null)]);
     groups.set(key, [...(groups.get(key) ?? []), sample]);
   }
   return [...groups.values()];

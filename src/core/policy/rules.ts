@@ -42,7 +42,7 @@ export function applyRules(
       const about = call && { call: call.id };
       evidence.push({ rule: rule.id, held: !unmet, ...about });
       if (!unmet) continue;
-      const reason = rule.reason ?? `Rule ${quote(rule.id)}: ${unmet}`;
+      const reason = rule.reason || `Rule ${quote(rule.id)}: ${unmet}`;
       objections.push({
         verdict: rule.otherwise ?? "reject",
         code: "rule",
@@ -149,6 +149,7 @@ function holds(
   prior?: Call,
 ): boolean {
   const { ledger, context } = subject.fold;
+  let history: object[] | undefined;
   const result = expressionOf(
     rule,
     field,
@@ -157,7 +158,7 @@ function holds(
     args: subject.args,
     context,
     prior: prior && historyEntry(prior),
-    // Getters, so that only an expression that reads history pays for its length.
+    // Getters, so that only an expression that reads history pays for its length, and only once.
     get now() {
       return new Date(subject.now);
     },
@@ -168,7 +169,7 @@ function holds(
       return Object.assign(counts, { get: (tag: string) => BigInt(own(ledger.counts, tag) ?? 0) });
     },
     get history() {
-      return ledger.history.map((index) => historyEntry(ledger.calls[index]!));
+      return (history ??= ledger.history.map((index) => historyEntry(ledger.calls[index]!)));
     },
   });
   if (typeof result !== "boolean") throw new Error(`its "${field}" did not give true or false`);

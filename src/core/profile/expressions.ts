@@ -27,6 +27,22 @@ const sourceOf = (rule: Rule, field: Field) =>
   field === "where" ? rule.after?.where : rule[field];
 const fieldsOf = (rule: Rule) =>
   (["when", "require", "where"] as const).filter((field) => sourceOf(rule, field));
+const pathOf = (rule: string, field: Field) =>
+  `${rule}${field === "where" ? ".after" : ""}.${field}`;
+
+/** `counts.tag` or `counts["tag"]`. Strings and comments match too, so that they are passed over. */
+const COUNT =
+  /(?<![\w.])counts(?:\.(\w+)\b(?!\s*\()|\[(["'])([^"'\\]*)\2\])|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\/\/.*/g;
+
+/** The tags whose counts a rule reads, each with its expression's path. It needs no CEL library. */
+export function countedTags(rule: Rule, path: string): [tag: string, path: string][] {
+  return fieldsOf(rule).flatMap((field) =>
+    [...sourceOf(rule, field)!.matchAll(COUNT)].flatMap((match): [string, string][] => {
+      const tag = match[1] ?? match[3];
+      return tag === undefined ? [] : [[tag, pathOf(path, field)]];
+    }),
+  );
+}
 
 function extend({ Environment }: typeof Cel): Cel.Environment {
   const cel = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
@@ -44,6 +60,7 @@ function extend({ Environment }: typeof Cel): Cel.Environment {
     cel.registerOperator(`double ${sign} int: double`, mixed);
   }
   return cel
+    .registerOperator("double % double: double", arithmetic["%"]!)
     .registerOperator("double == int", (a: number, b: bigint) => a === Number(b))
     .registerFunction("sum(list): double", sum)
     .registerFunction("range(int): list<int>", range)
@@ -118,7 +135,7 @@ export function checkExpressions(profile: Profile, path: string, report: Report)
         const summary = summaryOf(error);
         const variable = /^Unknown variable: (\w+)/.exec(summary)?.[1];
         const hint = variable ? ` ${suggest(variable, Object.keys(variablesOf(rule, field)))}` : "";
-        const at = `${child(path, "rules")}[${i}]${field === "where" ? ".after" : ""}.${field}`;
+        const at = pathOf(`${child(path, "rules")}[${i}]`, field);
         report.add(at, `is not valid CEL: ${summary}.${hint}`);
       }
     }

@@ -24,10 +24,15 @@ export function readBundle(text: string, what: string): ProfileBundle {
   const report = new Report(true);
   const json = parse(text, report);
   report.assert(what);
-  const bundle = isObject(json) && "tools" in json ? single(json, report) : several(json, report);
+  const bundle = isSingle(json) ? single(json, report) : several(json, report);
   report.assert(what);
   return bundle;
 }
+
+/** Tells the two kinds of file apart even when the key that should do so is misspelled. */
+const isSingle = (json: unknown): json is Record<string, unknown> =>
+  isObject(json) &&
+  ("tools" in json || !Object.keys(json).some((key) => /^(prof|rout)/i.test(key)));
 
 function single({ $schema, ...rest }: Record<string, unknown>, report: Report): ProfileBundle {
   const profile = readProfile(rest, "", report)!;

@@ -3,6 +3,7 @@ import { hasHost } from "../model/hosts.js";
 import { matchesTool, toolRef, type ToolManifest } from "../model/manifest.js";
 import { inScope, type Counts, type Profile, type Rule, type Scope } from "../model/profile.js";
 import { listOf, quote, suggest } from "../model/suggest.js";
+import { countedTags } from "./expressions.js";
 import { child, type Report } from "./shape.js";
 
 /** The installed tools that a profile allows. */
@@ -84,6 +85,9 @@ export function checkRequirements(
 }
 
 function checkRule(rule: Rule, allowed: readonly ToolManifest[], path: string, report: Report) {
+  const checkTag = (tag: string, at: string) => {
+    if (!allowed.some((tool) => tool.tags.includes(tag))) report.add(at, noSuchTag(tag, allowed));
+  };
   const checkScope = (scope: Scope, at: string) => {
     scope.tools?.forEach((pattern, i) => {
       if (allowed.some((tool) => matchesTool(pattern, tool))) return;
@@ -92,10 +96,7 @@ function checkRule(rule: Rule, allowed: readonly ToolManifest[], path: string, r
         `${quote(pattern)} matches no allowed tool. ${nearestTool(pattern, allowed)}`,
       );
     });
-    scope.tags?.forEach((tag, i) => {
-      if (!allowed.some((tool) => tool.tags.includes(tag)))
-        report.add(`${at}.tags[${i}]`, noSuchTag(tag, allowed));
-    });
+    scope.tags?.forEach((tag, i) => checkTag(tag, `${at}.tags[${i}]`));
   };
   // Every governed tool needs the arguments; of the earlier calls, it is enough that some have them.
   const checkKeys = (
@@ -119,6 +120,8 @@ function checkRule(rule: Rule, allowed: readonly ToolManifest[], path: string, r
     });
 
   checkScope(rule, path);
+  // The count of a misspelled tag is always 0, which would switch a rule off without a word.
+  for (const [tag, at] of countedTags(rule, path)) checkTag(tag, at);
   checkKeys(rule.once, `${path}.once`);
   if (!rule.after) return;
   checkScope(rule.after, `${path}.after`);

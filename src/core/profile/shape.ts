@@ -1,5 +1,5 @@
 import { isObject, put } from "../json/json.js";
-import { ControlError, type Issue } from "../model/errors.js";
+import { ControlError, type ErrorCode, type Issue } from "../model/errors.js";
 import { quote, suggest } from "../model/suggest.js";
 
 /** Collects mistakes, with their paths spelled as the user spelled them. */
@@ -17,12 +17,12 @@ export class Report {
     if (this.issues.length < 100) this.issues.push({ path, message });
   }
 
-  /** Throws `invalid_profile` if there is any mistake. */
-  assert(what: string): void {
+  /** Throws if there is any mistake. */
+  assert(what: string, code: ErrorCode = "invalid_profile"): void {
     const { issues } = this;
     if (issues.length === 0) return;
     const lines = issues.map(({ path, message }) => `\n  ${path && `${path}: `}${message}`);
-    throw new ControlError("invalid_profile", `${what} is not valid:${lines.join("")}`, { issues });
+    throw new ControlError(code, `${what} is not valid:${lines.join("")}`, { issues });
   }
 }
 
@@ -38,6 +38,7 @@ export type Shape = (value: unknown, path: string, report: Report) => unknown;
 function describe(value: unknown): string {
   if (typeof value === "string") return quote(value);
   if (Array.isArray(value)) return "a list";
+  if (isObject(value) && Symbol.iterator in value) return "a Map or a Set";
   return isObject(value) ? "an object" : String(value);
 }
 
@@ -63,7 +64,11 @@ export const oneOf = (...values: string[]): Shape =>
   must(values.map(quote).join(" or "), (value) => values.includes(value as string));
 
 const aList = must("a list", Array.isArray);
-const anObject = must("an object", isObject);
+/** A Map has no keys of its own, so it would read as an empty table. */
+export const anObject = must(
+  "an object",
+  (value) => isObject(value) && !(Symbol.iterator in value),
+);
 
 export const list =
   (item: Shape): Shape =>

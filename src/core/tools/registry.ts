@@ -5,9 +5,11 @@ import type { Profile } from "../model/profile.js";
 import { listOf, quote, suggest } from "../model/suggest.js";
 import { checkFit } from "../profile/fit.js";
 import { readProfile } from "../profile/read.js";
-import { child, Report } from "../profile/shape.js";
+import { anObject, child, list, record, Report } from "../profile/shape.js";
 import type { AnyTool } from "./define.js";
 import { declare, findTool, nameAmong, type Declarations } from "./specs.js";
+
+const optionsShape = record({ tools: list((tool) => tool), profiles: anObject });
 
 /**
  * The installed tools and the named profiles. Changes reach a session at its next turn.
@@ -27,6 +29,10 @@ export class ToolRegistry {
   constructor(
     options: { tools?: readonly AnyTool[]; profiles?: Readonly<Record<string, Profile>> } = {},
   ) {
+    // Profiles that were passed over would leave the built-in one, which allows every tool.
+    const report = new Report();
+    optionsShape(options, "", report);
+    report.assert("The registry", "invalid_argument");
     this.register(...(options.tools ?? []));
     this.#setProfiles(options.profiles ?? {});
   }
