@@ -1,0 +1,180 @@
+import { fold } from "toolcallcontrol";
+import { Disk } from "./disk.js";
+import { startRunner } from "./shop.js";
+import { Witness } from "./witness.js";
+import { World } from "./world.js";
+
+const HORIZON = 300;
+const REFUSALS =
+  /^(busy|already_decided|not_pending|unknown_call|storage_error|session_not_found)$/;
+
+/** Several processes that share one session, with random commands and faults. */
+class Schedule {
+  processes = [];
+  /** Commands that have not resolved yet. */
+  open = new Set();
+  keys = 0;
+
+  constructor(seed, tally) {
+    this.tally = tally;
+    this.world = new World(seed);
+    this.rate = this.world.pick([0, 1, 1, 3]);
+    this.disk = new Disk(this.world, this);
+    this.witness = new Witness(this.disk);
+  }
+
+  get alive() {
+    return this.processes.filter(({ dead, session }) => !dead && session);
+  }
+
+  /** Whether this fault happens now. With a victim, it is a crash. */
+  strike(fault, victim) {
+    if (!this.world.chance(this.rate)) return false;
+    this.tally(fault);
+    if (victim) this.kill(victim);
+    return true;
+  }
+
+  kill(process) {
+    if (process.dead) return;
+    process.dead = true;
+    this.world.after(this.world.int(10), () => this.disk.expire(process));
+    if (this.world.now < HORIZON) this.world.after(this.world.int(30), () => this.spawn());
+  }
+
+  spawn() {
+    const process = { id: this.processes.length, dead: false, pausedUntil: 0 };
+    this.processes.push(process);
+    const { runner, highlight } = startRunner(
+      this.world,
+      process,
+      this.disk.logFor(process),
+      this.witness,
+    );
+    this.issue(process, "start", async () => {
+      process.session = await runner.createSession({ id: "s" });
+      if (this.world.chance(60)) process.session.provide(highlight);
+      if (this.world.chance(50)) process.session.subscribe(() => process.session.state);
+      await process.session.resume();
+    });
+    return process;
+  }
+
+  issue(process, name, command, key) {
+    const entry = { process, name };
+    this.open.add(entry);
+    command()
+      .then(
+        () => key && this.witness.acknowledged.push(key),
+        (error) => {
+          this.tally(`refused: ${error.code}`);
+          this.witness.expect(REFUSALS.test(error.code), `${name} threw ${error.stack}`);
+        },
+      )
+      .finally(() => this.open.delete(entry));
+  }
+
+  /** A user's command: once, retried with its key, or raced from several processes. */
+  command() {
+    const { world, witness } = this;
+    const state = world.pick(this.alive)?.session.state;
+    if (!state) return;
+    const ask = state.pending.find(({ kind }) => kind === "approval");
+    const doubt = state.calls.find(({ id, status, settlement }) => {
+      const known = witness.effects.some((effect) => effect.callId === id && effect.over);
+      return /timeout|unknown/.test(status) && !settlement && known;
+    });
+    const name = world.pick([
+      ...["send", "send", "resume", "resume", "call"],
+      ...(world.chance(40) ? ["cancel"] : []),
+      ...(ask ? ["approve", "approve", "approve", "approve", "deny"] : []),
+      ...(doubt ? ["settle", "settle"] : []),
+    ]);
+    const args = { order: world.int(3), amount: world.pick([50, 150]) };
+    const ran = doubt && witness.happened(doubt.id);
+    const commands = {
+      send: (session, key) => session.send("Help", { key }),
+      resume: (session) => session.resume(),
+      call: (session, key) => session.call("refund", args, { key }),
+      cancel: (session) => session.cancel(),
+      approve: (session, key) => session.approve(ask.id, { key }),
+      deny: (session, key) => session.deny(ask.id, { key }),
+      settle: (session, key) => session.settle(doubt.id, { ran, key }),
+    };
+    let key = `k${this.keys++}`;
+    for (let copies = world.pick([1, 1, 2, 3]); copies > 0; copies--) {
+      if (world.chance(30)) key = `k${this.keys++}`;
+      const [process, own] = [world.pick(this.alive), /resume|cancel/.test(name) ? undefined : key];
+      world.after(
+        world.int(4),
+        () => this.issue(process, name, () => commands[name](process.session, own), own),
+        process,
+      );
+    }
+  }
+
+  disturb() {
+    const { world, disk } = this;
+    const process = disk.holder?.process ?? world.pick(this.alive);
+    if (!process) return;
+    const fault = world.pick(["kill", "pause", "pause", "power cut"]);
+    this.tally(fault);
+    if (fault === "kill") this.kill(process);
+    else if (fault === "pause") {
+      process.pausedUntil = world.now + world.int(150);
+      world.after(world.int(30), () => disk.expire(process));
+    } else {
+      for (const each of this.processes) this.kill(each);
+      if (disk.cutPower() > 0) this.tally("lost unflushed writes");
+    }
+  }
+
+  async run() {
+    const { world, witness } = this;
+    for (let n = 1 + world.int(3); n > 0; n--) this.spawn();
+    for (let n = 5 + world.int(9); n > 0; n--)
+      world.after(world.int(HORIZON), () => this.command());
+    for (let n = world.int(4); n > 0; n--) world.after(world.int(HORIZON), () => this.disturb());
+    await world.drain();
+
+    // The faults stop, and one more process finishes what is left.
+    this.rate = 0;
+    const last = this.spawn();
+    await world.drain();
+    const { status } = fold(this.disk.records.map(({ line }) => JSON.parse(line)));
+    witness.expect(status !== "running", "resume left the run going");
+    this.issue(last, "cancel", () => last.session.cancel());
+    await world.drain();
+    for (const { process, name } of this.open)
+      witness.expect(process.dead, `${name} never resolved`);
+    return witness.audit();
+  }
+}
+
+/** Runs the schedule of one seed, and gives its violations and its log. */
+export async function simulate(seed, tally = () => {}) {
+  const schedule = new Schedule(seed, tally);
+  const { violations } = schedule.witness;
+  const events = await schedule.run().catch((error) => (violations.push(error.message), []));
+  for (const { type, status, late, reconciled, attempt } of events) {
+    if (type === "outcome") tally(reconciled ? "outcome: reconciled" : `outcome: ${status}`);
+    if (type === "settlement") tally(late ? "settled late" : "settled by hand");
+    if (attempt > 1) tally("second attempt");
+  }
+  return { violations, events };
+}
+
+/** Runs seeds until one fails. */
+export async function simulateMany(first, count) {
+  const seen = {};
+  const tally = (what) => (seen[what] = (seen[what] ?? 0) + 1);
+  for (let seed = first; seed < first + count; seed++) {
+    const { violations } = await simulate(seed, tally);
+    if (violations.length === 0) continue;
+    return {
+      seen,
+      failure: `Seed ${seed}: ${violations.join("; ")}\nTo repeat it: npm run simulate -- 1 ${seed}`,
+    };
+  }
+  return { seen };
+}
