@@ -12,6 +12,7 @@ import {
   runnerFor,
   tool,
   types,
+  until,
 } from "../support/agent.js";
 
 describe("a turn", () => {
@@ -341,4 +342,27 @@ test("createSession with an id that exists opens it, also in a race", async () =
   );
   expect(a.state.context).toEqual(b.state.context);
   expect(await log.read("s")).toHaveLength(1);
+});
+
+test("a proposer that changes its messages changes nothing else", async () => {
+  const meddle = ({ messages }) => `${messages.unshift({ role: "system" })}`;
+  const { session } = await agent({ script: meddle });
+  await session.send("one");
+  expect((await session.send("two")).text).toBe("4");
+  expect(session.state.messages.map(({ role }) => role).join()).toBe(
+    "user,assistant,user,assistant",
+  );
+});
+
+test("calls that queue up do not make a slow constraint start again", async () => {
+  const [asked, gate] = [deferred(), deferred()];
+  const slow = vi.fn(() => (asked.resolve(), gate.promise));
+  const { session } = await agent({ tools: [tool("a")], constraints: { slow } });
+  const first = session.call("a", { n: 1 });
+  await asked.promise;
+  const second = session.call("a", { n: 2 });
+  await until(session, (state) => state.calls.length === 2);
+  gate.resolve();
+  await Promise.all([first, second]);
+  expect(slow).toHaveBeenCalledTimes(2);
 });

@@ -34,6 +34,6 @@ const proposer = new OpenAIProposer({ client: new OpenAI(), model: "m" });
 const session = await new LoopRunner({ registry, proposer }).createSession();
 const result = await session.call("refund", {});
 // @ts-expect-error A result has an output only when it is ok.
-void result.output;
+console.log(result.output);
 // @ts-expect-error "sometimes" is not a setting.
 registry.setProfile("p", { tools: ["*"], repeats: "sometimes" });

@@ -13,7 +13,7 @@ describe("versions", () => {
     expect(await attempt(session, "a", "a@1", "a@2")).toEqual(expected);
   });
 
-  test.fails("a bare id does not admit a second version to a session that has begun", async () => {
+  test("a bare id does not admit a second version to a session that has begun", async () => {
     const { session, registry } = await agent({ tools: [tool("a")], profile: { tools: ["a"] } });
     await attempt(session, "a");
     const second = tool("a", { version: "2" });
@@ -82,7 +82,7 @@ describe("the operator", () => {
     await expect(runner.createSession()).rejects.toMatchObject({ code: "unknown_tool" });
   });
 
-  test.fails("is heeded in the list of tools that a refusal offers", async () => {
+  test("is heeded in the list of tools that a refusal offers", async () => {
     const { session } = await agent({
       tools: [tool("a"), tool("hidden")],
       operator: ({ id }) => id === "hidden" && "No",

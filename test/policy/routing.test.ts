@@ -93,6 +93,6 @@ test("a routed profile that names a withheld tool fails the first turn", async (
   expect(await routedToWithheld([])).toMatchObject(withheld);
 });
 
-test.fails("it also does when the host has made a call first", async () => {
+test("it also does when the host has made a call first", async () => {
   expect(await routedToWithheld(["test"])).toMatchObject(withheld);
 });

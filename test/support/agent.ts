@@ -25,7 +25,13 @@ export const calls = (...list) => ({
 });
 
 /** A runner with a scripted model and one profile, "test", that allows every tool by default. */
-export function runnerFor({ tools = [], profile = {}, script = [], session: _, ...options }) {
+export function runnerFor({
+  tools = [],
+  profile = {},
+  script = [],
+  session: _session,
+  ...options
+}) {
   const registry = new ToolRegistry({ tools, profiles: { test: { tools: ["*"], ...profile } } });
   const proposer = new MockProposer(script);
   return { registry, proposer, runner: new LoopRunner({ registry, proposer, ...options }) };

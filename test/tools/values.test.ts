@@ -63,6 +63,9 @@ describe("a result is refused", () => {
   const deep = Array.from({ length: 100_000 }).reduce((inner) => [inner], []);
 
   test.each([
+    ["that is a generator", (async function* () {})(), "invalid_output", "unread AsyncGenerator"],
+    ["with a promise in it", { a: Promise.resolve() }, "invalid_output", "unread Promise at a"],
+    ["that is a Response", new Response(), "invalid_output", "unread Response"],
     ["with a cycle", cycle, "invalid_output", "cycle at a.back"],
     [
       "with a getter that throws",

@@ -69,7 +69,16 @@ class Copier {
       return named ? this.#record(Object.fromEntries(value) as object) : this.#list(value);
     }
     if (value instanceof Error) return this.#record({ name: value.name, message: value.message });
-    return hasToJson(value) ? this.copy(value.toJSON()) : this.#record(value);
+    if (hasToJson(value)) return this.copy(value.toJSON());
+    // A promise, generator, stream or Response would become {}, and pass for a success.
+    if (Symbol.toStringTag in value || Symbol.asyncIterator in value) {
+      const kind = Object.prototype.toString.call(value).slice(8, -1);
+      throw new Refusal(
+        false,
+        `holds an unread ${kind}${this.#where()}; await it and return its data`,
+      );
+    }
+    return this.#record(value);
   }
 
   #list(items: Iterable<unknown>): Json {

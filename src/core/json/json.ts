@@ -28,6 +28,18 @@ export function put<T>(record: Record<string, T>, key: string, value: T): void {
   else Object.defineProperty(record, key, { value, enumerable: true, writable: true });
 }
 
+/** Freezes a parsed value in place, all the way down. */
+export function deepFreeze<T>(value: T): T {
+  // A stack and not recursion, since a hand-made line may be nested without bound.
+  for (const stack: unknown[] = [value]; stack.length > 0;) {
+    const next = Object.freeze(stack.pop()) as Record<string, unknown>;
+    for (const member of Array.isArray(next) ? next : Object.values(next)) {
+      if (typeof member === "object" && member !== null) stack.push(member);
+    }
+  }
+  return value;
+}
+
 /** At most `length` characters of well-formed text, with an ellipsis where it was cut. */
 export function clip(text: string, length: number): string {
   if (text.length <= length) return text.toWellFormed();

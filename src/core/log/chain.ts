@@ -1,5 +1,5 @@
 import { sha256 } from "#platform";
-import { isObject } from "../json/json.js";
+import { deepFreeze, isObject } from "../json/json.js";
 import { ControlError } from "../model/errors.js";
 import { FORMAT, type EventBody, type LogEvent } from "../model/event.js";
 import type { LogRecord } from "./event-log.js";
@@ -97,7 +97,8 @@ export function readChain(
     const { event, fault } = link(line, head, session);
     if (fault) throw corruptLog(where, head ? head.seq + 1 : 0, fault.message);
     head = event;
-    return event;
+    // As in a live run, so that nobody can change arguments or context after they were logged.
+    return deepFreeze(event);
   });
 }
 

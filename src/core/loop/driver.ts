@@ -40,7 +40,7 @@ export class Driver {
     let unsubscribe: (() => void) | undefined;
     try {
       unsubscribe = journal.subscribe(() => following && !loop.hasWork && following.abort(), {
-        synced: true,
+        synced: !given,
       });
       if (!lease) {
         lease = await this.lease();

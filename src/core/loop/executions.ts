@@ -5,7 +5,7 @@ import type { Fold } from "../state/fold.js";
 import type { Call } from "../state/types.js";
 import { createContext, type Grant } from "../tools/context.js";
 import type { AnyTool, ToolHandler } from "../tools/define.js";
-import { frozen } from "./inputs.js";
+
 import type { Journal } from "./journal.js";
 import { resultOfReturn, resultOfThrow, type Result } from "./result.js";
 
@@ -26,6 +26,7 @@ export function grantOf(fold: Fold, call: Call, { profile }: Policy): Grant {
     callId: call.id,
     attempt: call.dispatch!.attempt,
     context: fold.context,
+    maxOutputBytes: profile.maxOutputBytes,
     capabilities: profile.capabilities,
     hosts: call.manifest!.hosts ?? profile.allowedHosts,
   };
@@ -50,16 +51,15 @@ export function eventsFor(
   const guessed =
     inDoubt(call) ||
     (call.settlement ? !call.settlement.late : call.outcome?.reconciled && call.outcome.noEffect);
-  const tells =
-    result.status === "ok" ||
-    noEffect ||
-    (result.status === "error" && result.error?.code !== "tool_error");
+  const ran = result.status === "ok" || (result.status === "error" && !result.noEffect);
+  // An unexpected exception, such as the abort that we caused, tells nothing.
+  const tells = noEffect || (ran && result.error?.code !== "tool_error");
   if (!guessed || !tells || reconciled) return [];
   return [
     {
       type: "settlement",
       call: id,
-      ran: !noEffect,
+      ran,
       output: result.output,
       error: result.error,
       late: true,
@@ -76,6 +76,8 @@ export class Executions {
   constructor(
     readonly journal: Journal,
     readonly onFailure: (error: unknown) => void,
+    /** Told whether any result is in hand, since the session must then outlive its handles. */
+    readonly onHolding: (holding: boolean) => void,
   ) {}
 
   get holding(): boolean {
@@ -101,13 +103,12 @@ export class Executions {
     const hold = (result: Result) => {
       // A reconcile that fails in any way has found out nothing.
       const unknown = reconciled && result.status !== "ok" && !result.noEffect;
-      this.#inHand.add({
+      this.#hold({
         call: call.id,
         result: unknown ? { status: "unknown", error: CUT_OFF, cause: result.cause } : result,
         reconciled: unknown ? undefined : reconciled,
         elapsedMs: clock.now() - started,
       });
-      this.deliver().catch(this.onFailure);
     };
 
     const ms = call.manifest!.timeoutMs ?? policy.profile.timeoutMs;
@@ -128,7 +129,7 @@ export class Executions {
 
     const context = createContext(grantOf(fold, call, policy), abort);
     const run = async (): Promise<Result> => {
-      const value = await handler(frozen(call.args) as never, context);
+      const value = await handler(call.args as never, context);
       if (reconciled && value === undefined) return { status: "unknown" };
       return resultOfReturn(value, tool?.output, policy.profile.maxOutputBytes);
     };
@@ -140,6 +141,17 @@ export class Executions {
     run().then(finish, (error: unknown) => finish(resultOfThrow(error)));
   }
 
+  /** Records that a call was closed between its dispatch and its start. */
+  neverStarted(call: Call): void {
+    this.#hold({ call: call.id, result: { status: "cancelled", noEffect: true }, elapsedMs: 0 });
+  }
+
+  #hold(held: InHand): void {
+    this.#inHand.add(held);
+    this.onHolding(true);
+    this.deliver().catch(this.onFailure);
+  }
+
   /** Logs the results in hand. One that cannot be stored stays in hand for the next command. */
   async deliver(): Promise<void> {
     for (const held of this.#inHand) {
@@ -149,6 +161,7 @@ export class Executions {
         late,
       );
       this.#inHand.delete(held);
+      this.onHolding(this.holding);
     }
   }
 

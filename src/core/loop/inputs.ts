@@ -4,6 +4,7 @@ import { sameJson } from "../json/canonical.js";
 import { clip, isObject, own, type Json } from "../json/json.js";
 import type { DecisionInputs } from "../model/decision.js";
 import { messageOf } from "../model/errors.js";
+import { toolRef } from "../model/manifest.js";
 import type { Policy } from "../model/profile.js";
 import { quote } from "../model/suggest.js";
 import type { Call } from "../state/types.js";
@@ -39,7 +40,16 @@ export function gather(
   const manifest = call.manifest ?? findTool(setup.registry.manifests, call.tool);
   const reason = manifest ? withheld(setup, manifest) : undefined;
   if (reason !== undefined) return { args, inputs: { withheld: reason } };
-  if (!call.manifest) return { args, inputs: manifest === undefined ? {} : { installed: true } };
+  if (!call.manifest) {
+    const hidden = policy.tools.filter((each) => withheld(setup, each) !== undefined).map(toolRef);
+    return {
+      args,
+      inputs: {
+        ...(manifest !== undefined && { installed: true }),
+        ...(hidden.length > 0 && { hidden }),
+      },
+    };
+  }
   const tool = installedTool(setup, call);
   if (!tool) return { args, inputs: { changed: true } };
 
@@ -47,7 +57,7 @@ export function gather(
   const approval = call.approvals.at(-1);
   const edited = approval?.args !== undefined && approval.seq > decided;
   // Parsed once: a second pass could apply a transform twice, or draw another default.
-  if (decided >= 0 && !edited) return { args: frozen(args), inputs: {} };
+  if (decided >= 0 && !edited) return { args, inputs: {} };
   const { unreadable } = call.proposed;
   if (unreadable)
     return { args, inputs: { invalid: { code: unreadable.code, message: unreadable.message } } };
@@ -79,12 +89,6 @@ export function gather(
   } catch (error) {
     return thrown(error);
   }
-}
-
-/** Arguments that were read back from the log are not frozen yet. */
-export function frozen(args: Json): Json {
-  const json = Object.isFrozen(args) ? undefined : exactJson(args, Infinity);
-  return json?.ok ? json.value : args;
 }
 
 /** Fills in a missing seed, so that the one that is used is in the logged arguments. */

@@ -23,8 +23,6 @@ export type Spawn = (
   fail: (error: Error) => void,
 ) => { postMessage(message: unknown): void; terminate(): unknown };
 
-/** The most that any profile allows. The loop applies the profile's own limit on arrival. */
-const MAX_RESULT_BYTES = 64 * 1024 * 1024;
 const MAX_CAUSES = 5;
 
 const read = (message: unknown) => (isObject(message) ? (message as Message) : undefined);
@@ -102,7 +100,7 @@ async function answer(handler: ToolHandler<never>, args: unknown, grant: Grant):
     // From `reconcile`, undefined means "no telling", so it must not become null.
     if (value === undefined) return { toolcallcontrol: "returned", value };
     // Cleaned here, because cloning would lose `toJSON` and refuse functions.
-    const { output, error } = await resultOfReturn(value, undefined, MAX_RESULT_BYTES);
+    const { output, error } = await resultOfReturn(value, undefined, grant.maxOutputBytes);
     if (error) return threw(new ToolFault(error.code, error.message));
     return { toolcallcontrol: "returned", value: output };
   } catch (error) {

@@ -34,6 +34,7 @@ export class Journal {
   #flushed: Head | undefined;
   #appending = -1;
   #syncDue = false;
+  #readFailed = false;
   readonly #listeners = new Set<() => void>();
   #unwatch: (() => void) | undefined;
 
@@ -169,8 +170,12 @@ export class Journal {
       if (head && !lines.shift()?.endsWith(`"${head.hash}"}`)) await this.#refold();
       else for (const event of this.#parse(lines, head)) this.fold.apply(event);
     } catch (error) {
+      // An earlier failure to write is the one that stays on show.
+      this.#readFailed ||= !this.#overlay.fault;
       throw this.#halt(error);
     }
+    if (this.#readFailed) this.show({ fault: undefined });
+    this.#readFailed = false;
     if (this.fold.head !== head) this.#changed();
   }
 

@@ -40,7 +40,11 @@ export class LocalSession implements Session {
     readonly id: string,
     readonly setup: Setup,
   ) {
-    this.loop = new Loop(setup, id);
+    this.loop = new Loop(
+      setup,
+      id,
+      (holding) => void (holding ? setup.kept.add(this) : setup.kept.delete(this)),
+    );
     this.journal = this.loop.journal;
     this.#driver = new Driver(this.loop);
   }
@@ -85,7 +89,7 @@ export class LocalSession implements Session {
       return { turn: appended, rest: this.#driver.rest(lease) };
     });
     await rest;
-    return resultOf(this.journal.fold, turn);
+    return this.#result(turn);
   };
 
   resume: Session["resume"] = async () => {
@@ -99,7 +103,7 @@ export class LocalSession implements Session {
       this.loop.retry = undefined;
       this.journal.show({ retrying: false });
     });
-    return resultOf(this.journal.fold);
+    return this.#result();
   };
 
   approve: Session["approve"] = (id, options) => this.#answer(id, true, options);
@@ -116,7 +120,7 @@ export class LocalSession implements Session {
     );
     if (!this.loop.hasWork) await this.#driver.current?.catch(ignore);
     await this.journal.flush();
-    return resultOf(this.journal.fold, turn);
+    return this.#result(turn);
   };
 
   settle: Session["settle"] = async (id, options) => {
@@ -125,7 +129,7 @@ export class LocalSession implements Session {
       return this.#append(undefined, event, (current) => (assertInDoubt(current, id), [event]));
     });
     await this.#driver.rest();
-    return resultOf(this.journal.fold);
+    return this.#result();
   };
 
   provide: Session["provide"] = (tool) => {
@@ -196,6 +200,11 @@ export class LocalSession implements Session {
       return { turn: appended, rest: this.#driver.rest() };
     });
     await rest;
+    return this.#result(turn);
+  }
+
+  #result(turn?: number): RunResult {
+    if (!this.journal.fold.start) throw notFound(this.id);
     return resultOf(this.journal.fold, turn);
   }
 

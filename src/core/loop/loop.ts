@@ -31,15 +31,20 @@ export class Loop implements Local {
   constructor(
     readonly setup: Setup,
     id: string,
+    onHolding: (holding: boolean) => void,
   ) {
     this.journal = new Journal(setup.log, id, setup.clock, () => {
       this.executions.sweep();
       this.#wake?.();
     });
-    this.executions = new Executions(this.journal, (error) => {
-      this.#failure = { error };
-      this.#wake?.();
-    });
+    this.executions = new Executions(
+      this.journal,
+      (error) => {
+        this.#failure = { error };
+        this.#wake?.();
+      },
+      onHolding,
+    );
   }
 
   /** Whether there is anything for a driver to do. */
@@ -64,8 +69,10 @@ export class Loop implements Local {
       if (this.executions.holding) await this.executions.deliver();
       for (;;) {
         const action = nextAction(this.journal.fold, this);
-        if (!action || (lease.lost && this.#starting.size === 0)) return;
-        await this.#perform(action);
+        // Dispatched calls are seen to before anything else ends the run.
+        if (this.#starting.size > 0 && action?.type !== "decide") await this.#start();
+        else if (!action || (lease.lost && this.#starting.size === 0)) return;
+        else await this.#perform(action);
         if (this.#failure) throw (this.#failure as { error: unknown }).error;
       }
     } finally {
@@ -87,11 +94,11 @@ export class Loop implements Local {
         return this.#reconcile(action);
       case "end":
         return this.journal.commit(
-          this.#ifUnchanged(() => [action.event]),
+          (fold) => (fold.turns.items[action.turn.index] === action.turn ? [action.event] : []),
           true,
         );
       case "wait":
-        return this.#starting.size > 0 ? this.#start() : this.#changed();
+        return this.#changed();
     }
   }
 
@@ -137,9 +144,10 @@ export class Loop implements Local {
   async #decide({ turn, call, more }: Extract<Action, { type: "decide" }>): Promise<void> {
     const { setup, journal } = this;
     const policy = turn.policy!;
-    const { head } = journal.fold;
-    const unchanged = () => journal.fold.head === head;
+    const { revision } = journal.fold.ledger;
     const open = () => journal.fold.calls.items[call.index] === call;
+    // What the constraints said holds for as long as no call starts, ends or is settled.
+    const unchanged = () => open() && journal.fold.ledger.revision === revision;
     const prepared = await this.#while(open, (abort) =>
       prepare(setup, journal, policy, call, abort),
     );
@@ -161,8 +169,9 @@ export class Loop implements Local {
     const { dispatch } = journal.fold.call(call.id)!;
     this.#starting.set(call.id, () => {
       const current = journal.fold.call(call.id);
-      if (current?.status === "running" && current.dispatch === dispatch)
-        this.executions.start(current, policy, tool, handler!);
+      if (!current || current.dispatch !== dispatch) return;
+      if (current.status === "running") this.executions.start(current, policy, tool, handler!);
+      else if (current.answer) this.executions.neverStarted(current);
     });
   }
 
@@ -178,7 +187,10 @@ export class Loop implements Local {
   async #reconcile({ turn, call }: Extract<Action, { type: "reconcile" }>): Promise<void> {
     const tool = installedTool(this.setup, call);
     if (tool?.reconcile) this.executions.start(call, turn.policy!, tool, tool.reconcile, true);
-    else await this.journal.commit(this.#ifUnchanged(() => [unknownEvent(call)]));
+    else
+      await this.journal.commit((fold) =>
+        fold.calls.items[call.index] === call ? [unknownEvent(call)] : [],
+      );
   }
 
   /** Does slow work for a turn. Its events count only if nobody has moved the turn on meanwhile. */
@@ -222,10 +234,5 @@ export class Loop implements Local {
 
   #changed(): Promise<void> {
     return new Promise((resolve) => (this.#wake = resolve));
-  }
-
-  #ifUnchanged(build: Build): Build {
-    const { head } = this.journal.fold;
-    return (fold, at) => (fold.head === head ? build(fold, at) : []);
   }
 }

@@ -59,6 +59,8 @@ export interface Setup extends RunnerOptions {
   readonly log: EventLog;
   readonly clock: Clock;
   readonly ids: () => string;
+  /** Sessions that hold a result which is not stored yet. */
+  readonly kept: Set<object>;
   /** Names this runner in dispatches. */
   readonly executor: string;
 }

@@ -64,7 +64,7 @@ export async function currentPolicy(
       "unknown_profile",
       `There is no profile ${quote(name)}. ${suggest(name, profiles.keys())}`,
     );
-  if (starting) assertAvailable(setup, name, profile);
+  if (starting) assertAvailable(setup, name, profile, true);
 
   const key = JSON.stringify([name, route.traceRequirements]);
   const last = resolved.get(profile);
@@ -75,6 +75,7 @@ export async function currentPolicy(
   const report = new Report();
   const path = child("profiles", name);
   if (!policy) {
+    assertAvailable(setup, name, profile, false);
     await loadExpressions(profile);
     checkExpressions(profile, path, report);
     policy = resolvePolicy(name, profile, installed, {
@@ -101,16 +102,17 @@ export function nextPolicy(setup: Setup, { start, classification, policy }: Fold
     setup,
     routeOf(setup, start?.profile, classification),
     start?.instructions,
-    !policy && Boolean(classification),
+    classification !== undefined && (policy?.seq ?? -1) < classification.seq,
   );
 }
 
-function assertAvailable(setup: Setup, name: string, profile: Profile): void {
+/** A tool may go or be withheld once a session has started, but its name may never be ambiguous. */
+function assertAvailable(setup: Setup, name: string, profile: Profile, starting: boolean): void {
   for (const entry of profile.tools) {
     if (entry.includes("*")) continue;
     const tools = setup.registry.manifests.filter((tool) => matchesTool(entry, tool));
     const names = `The profile ${quote(name)} names ${entry}, which`;
-    if (tools.length === 0)
+    if (tools.length === 0 && starting)
       throw new ControlError(
         "unknown_tool",
         `${names} is not installed. Register it, or take it out of the profile.`,
@@ -120,7 +122,7 @@ function assertAvailable(setup: Setup, name: string, profile: Profile): void {
         "invalid_profile",
         `${names} has several versions. Name one: ${listOf(tools.map(toolRef))}.`,
       );
-    const reason = withheld(setup, tools[0]!);
+    const reason = starting ? withheld(setup, tools[0]!) : undefined;
     if (reason !== undefined)
       throw new ControlError(
         "operator_not_approved",

@@ -79,6 +79,7 @@ export class LoopRunner {
       ...options,
       log,
       ids,
+      kept: new Set(),
       routing: options.routing && checkedRouting(options.routing, registry),
       clock: {
         now: () => clock.now(),

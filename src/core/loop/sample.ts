@@ -39,7 +39,7 @@ export async function sample(
     throw new Error("This runner has no proposer. Resume the session with one that has.");
   let streaming = profile.proposalN === 1;
   const request: ProposeRequest = {
-    messages: journal.fold.conversation.list.items,
+    messages: journal.fold.conversation.forModel(),
     tools: offeredTools(setup, policy.tools),
     instructions: policy.instructions,
     get state() {

@@ -55,6 +55,8 @@ export type DecisionInputs = {
   readonly withheld?: string;
   /** The tool is installed, though the profile does not allow it. */
   readonly installed?: true;
+  /** The allowed tools that the operator withholds, which a refusal does not offer instead. */
+  readonly hidden?: readonly string[];
   /** The tool has changed or gone since the turn began. */
   readonly changed?: true;
   /** What the schema had against the arguments. */

@@ -31,6 +31,10 @@ export type Votes = {
 interface Bodies {
   session: {
     readonly context?: JsonObject;
+    /** The events were made from a transcript, so no policy really decided them. */
+    readonly imported?: true;
+    /** This is a redacted copy. It names the head of the original. */
+    readonly redactedFrom?: { readonly seq: number; readonly hash: string };
     /** The profile that was asked for by name. */
     readonly profile?: string;
     readonly instructions?: string;

@@ -23,8 +23,9 @@ export const reject = (code: DecisionCode, reason: string): Objection => ({
 
 /** Why a name finds no tool in the policy. */
 export function checkName(name: string, { tools }: Policy, inputs: DecisionInputs): Objection {
+  const offered = tools.filter((tool) => !inputs.hidden?.includes(toolRef(tool)));
   const valid = `Available tools: ${listOf(
-    tools.map((tool) => nameAmong(tool, tools)),
+    offered.map((tool) => nameAmong(tool, tools)),
     128,
   )}.`;
   if (findTool(tools, name) === null)

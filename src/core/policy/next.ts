@@ -13,7 +13,7 @@ export type Action =
   | { readonly type: "decide"; readonly turn: Turn; readonly call: Call; readonly more: boolean }
   /** Find out about a write whose driver has gone. */
   | { readonly type: "reconcile"; readonly turn: Turn; readonly call: Call }
-  | { readonly type: "end"; readonly event: EventBody<"end"> }
+  | { readonly type: "end"; readonly turn: Turn; readonly event: EventBody<"end"> }
   /** Tools are running. */
   | { readonly type: "wait" };
 
@@ -56,6 +56,7 @@ function nextIn(fold: Fold, turn: Turn, local: Local): Action | undefined {
     message?: string,
   ): Action => ({
     type: "end",
+    turn,
     event: {
       type: "end",
       turn: turn.index,

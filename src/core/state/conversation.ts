@@ -27,6 +27,18 @@ export class Conversation {
   /** News that must not come between a request and its reply, or between a call and its result. */
   #held: Message[] = [];
 
+  #lent: Message[] = [];
+  #lentLength = 0;
+
+  /** The one growing list that proposers get. It is not the state's own, in case one changes it. */
+  forModel(): readonly Message[] {
+    const { items } = this.list;
+    if (this.#lent.length !== this.#lentLength) this.#lent = [];
+    while (this.#lent.length < items.length) this.#lent.push(items[this.#lent.length]!);
+    this.#lentLength = items.length;
+    return this.#lent;
+  }
+
   user({ content }: LogEvent<"message">): void {
     this.#release();
     this.list.push({ role: "user", content });

@@ -29,7 +29,7 @@ export class Fold {
   head: Head | undefined;
   start: LogEvent<"session"> | undefined;
   classification: LogEvent<"classification"> | undefined;
-  policy: Policy | undefined;
+  policy: LogEvent<"policy"> | undefined;
   /** The first event of a type or version that this release does not know. */
   unsupported: LogEvent | undefined;
   refusals = 0;

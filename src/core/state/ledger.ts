@@ -29,6 +29,8 @@ export class Ledger {
   readonly history: number[] = [];
   /** How many calls had been dispatched when the user last spoke. */
   beforeMessage = 0;
+  /** Goes up whenever a dispatched call changes. */
+  revision = 0;
   /** Whether any call has ever timed out or ended as unknown. */
   hasDoubts = false;
 
@@ -42,6 +44,7 @@ export class Ledger {
 
   record(before: Call, after: Call): void {
     if (!after.dispatch) return;
+    this.revision++;
     if (!before.dispatch) {
       this.#order[after.index] = this.history.push(after.index) - 1;
       this.dispatched = add(this.dispatched, after.tool, 1);
