@@ -68,5 +68,6 @@ export type {
   CommandOptions,
   Session,
   SessionOptions,
+  SessionSource,
   SettleOptions,
 } from "./loop/session.js";

@@ -1,5 +1,5 @@
 import { isObject } from "../json/json.js";
-import type { EventLog } from "../log/event-log.js";
+import type { EventLog, SessionPage } from "../log/event-log.js";
 import { MemoryEventLog } from "../log/memory.js";
 import { systemClock } from "../model/clock.js";
 import { ControlError } from "../model/errors.js";
@@ -14,7 +14,7 @@ import { notFound, optionalText, readJson } from "./commands.js";
 import { LocalSession } from "./local-session.js";
 import type { RunnerOptions, Setup } from "./options.js";
 import { currentPolicy, routeOf } from "./pin.js";
-import type { Session, SessionOptions } from "./session.js";
+import type { Session, SessionOptions, SessionSource } from "./session.js";
 
 const MAX_CONTEXT_BYTES = 256 * 1024;
 const MAX_INSTRUCTIONS = 1_000_000;
@@ -27,7 +27,7 @@ const MAX_INSTRUCTIONS = 1_000_000;
  * const session = await runner.createSession({ profile: "support" });
  * const { status, text } = await session.send("Where is order 17?");
  */
-export class LoopRunner {
+export class LoopRunner implements SessionSource {
   readonly log: EventLog;
   readonly registry: ToolRegistry;
   readonly #setup: Setup;
@@ -127,6 +127,14 @@ export class LoopRunner {
     await session.journal.sync();
     if (!session.journal.fold.head) throw notFound(id);
     return session;
+  }
+
+  listSessions(options?: { limit?: number; cursor?: string }): Promise<SessionPage> {
+    return this.log.list(options);
+  }
+
+  watchSessions(listener: () => void): () => void {
+    return this.log.subscribe(() => listener());
   }
 
   #session(id: string): LocalSession {

@@ -1,5 +1,6 @@
 import type { Failure } from "../model/errors.js";
 import type { Json } from "../json/json.js";
+import type { SessionPage } from "../log/event-log.js";
 import type { LogEvent } from "../model/event.js";
 import type { ContentPart } from "../model/proposal.js";
 import type { RunResult, SessionState } from "../state/types.js";
@@ -86,4 +87,14 @@ export interface Session {
   readonly provide: (tool: AnyTool) => () => void;
   /** Governs one call for a host that keeps its own loop. `tool` is an id or `id@version`. */
   readonly call: (tool: string, args?: unknown, options?: CommandOptions) => Promise<CallResult>;
+}
+
+/** Where sessions come from: a `LoopRunner`, or `connect(url)` for one on a server. */
+export interface SessionSource {
+  createSession(options?: SessionOptions): Promise<Session>;
+  openSession(id: string): Promise<Session>;
+  /** A page of sessions, most recently updated first. */
+  listSessions(options?: { limit?: number; cursor?: string }): Promise<SessionPage>;
+  /** Calls `listener` when any session may have changed, and returns a function that stops that. */
+  watchSessions(listener: () => void): () => void;
 }
