@@ -1,0 +1,98 @@
+import { useMemo, useSyncExternalStore } from "react";
+import type { SessionEntry } from "../../core/log/event-log.js";
+import type { SessionSource } from "../../core/loop/session.js";
+import { failureOf, type Failure } from "../../core/model/errors.js";
+
+export interface UseSessions {
+  /** Most recently updated first. */
+  readonly sessions: readonly SessionEntry[];
+  readonly loading: boolean;
+  readonly error: Failure | undefined;
+  readonly hasMore: boolean;
+  readonly loadMore: () => void;
+}
+
+/** The least time between two listings, however busy the sessions are. */
+const PAUSE_MS = 200;
+
+function sessionList(source: SessionSource, limit: number | undefined) {
+  let pages = 1;
+  let [listing, again] = [false, false];
+  let notify: (() => void) | undefined;
+  const loadMore = () => {
+    if (!view.hasMore || view.loading) return;
+    pages++;
+    show({ loading: true });
+    void refresh();
+  };
+  const initial: UseSessions = {
+    sessions: [],
+    loading: true,
+    error: undefined,
+    hasMore: false,
+    loadMore,
+  };
+  let view = initial;
+  const show = (change: Partial<UseSessions>) => {
+    view = { ...view, ...change };
+    notify?.();
+  };
+
+  async function list(): Promise<Partial<UseSessions>> {
+    const known = new Map(view.sessions.map((entry) => [entry.id, entry]));
+    const sessions: SessionEntry[] = [];
+    let cursor: string | undefined;
+    for (let n = 0; n < pages && (n === 0 || cursor); n++) {
+      const page = await source.listSessions({ limit, cursor });
+      for (const entry of page.sessions) {
+        const old = known.get(entry.id);
+        sessions.push(old?.updatedAt === entry.updatedAt ? old : entry);
+      }
+      cursor = page.cursor;
+    }
+    return { sessions, hasMore: cursor !== undefined, error: undefined };
+  }
+
+  async function refresh(): Promise<void> {
+    again = true;
+    if (listing) return;
+    listing = true;
+    while (again && notify) {
+      again = false;
+      show({
+        ...(await list().catch((error: unknown) => ({ error: failureOf(error, "error") }))),
+        loading: false,
+      });
+      await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    }
+    listing = false;
+  }
+
+  return {
+    current: () => view,
+    onServer: () => initial,
+    subscribe: (listener: () => void) => {
+      notify = listener;
+      const unwatch = source.watchSessions(() => void refresh());
+      void refresh();
+      return () => {
+        notify = undefined;
+        unwatch();
+      };
+    },
+  };
+}
+
+/**
+ * Lists sessions a page at a time, and keeps the list current.
+ *
+ * @example
+ * const { sessions, hasMore, loadMore } = useSessions(runner, { limit: 20 });
+ */
+export function useSessions(
+  source: SessionSource,
+  { limit }: { limit?: number } = {},
+): UseSessions {
+  const list = useMemo(() => sessionList(source, limit), [source, limit]);
+  return useSyncExternalStore(list.subscribe, list.current, list.onServer);
+}
