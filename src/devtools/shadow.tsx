@@ -1,6 +1,6 @@
 import { useCallback, useState, type ReactNode } from "react";
 import { createPortal } from "react-dom";
-import { STYLES } from "./styles.js";
+import { styles } from "./styles/index.js";
 
 /** Keeps the page's styles out and ours in. On a server it renders only the empty host. */
 export function Shadow({ className, children }: { className?: string; children: ReactNode }) {
@@ -10,14 +10,14 @@ export function Shadow({ className, children }: { className?: string; children: 
     const shadow = host.shadowRoot ?? host.attachShadow({ mode: "open" });
     // Unlike a <style> element, a constructed sheet passes a strict Content Security Policy.
     const sheet = new CSSStyleSheet();
-    sheet.replaceSync(STYLES);
+    sheet.replaceSync(styles());
     shadow.adoptedStyleSheets = [sheet];
     setRoot(shadow);
   }, []);
 
   return (
     <div ref={attach} className={className} data-toolcallcontrol-devtools="">
-      {root && createPortal(children, root)}
+      {root && createPortal(<div className="root">{children}</div>, root)}
     </div>
   );
 }
