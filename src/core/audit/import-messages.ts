@@ -1,0 +1,164 @@
+import { cleanJson } from "../json/bounded.js";
+import { isObject } from "../json/json.js";
+import { MAX_REPLY_BYTES, readCall, type UnnamedCall } from "../loop/proposed-call.js";
+import { ControlError } from "../model/errors.js";
+import type { ContentPart } from "../model/proposal.js";
+import { quote } from "../model/suggest.js";
+
+/** A call, with the provider's id by which its result refers to it. */
+export type RecordedCall = { readonly ref: string; readonly call: UnnamedCall };
+
+/** What a message says, whichever provider's format it came in. One message may hold several. */
+export type Entry =
+  | { readonly kind: "instructions"; readonly text: string }
+  | { readonly kind: "user"; readonly content: readonly ContentPart[] }
+  | { readonly kind: "reply"; readonly text: string; readonly calls: readonly RecordedCall[] }
+  | {
+      readonly kind: "result";
+      readonly ref: string;
+      readonly text: string;
+      readonly isError: boolean;
+      readonly path: string;
+    };
+
+type Fields = Record<string, unknown>;
+
+export const cannotImport = (path: string, why: string): ControlError =>
+  new ControlError("invalid_argument", `${path} ${why}`);
+
+const FORMATS = "Only OpenAI Chat and Anthropic messages can be imported.";
+
+/** Reasoning, and tools that the provider ran itself, which no policy of the caller's could govern. */
+const PROVIDERS_OWN =
+  /^(thinking|redacted_thinking|reasoning|compaction|(server|mcp)_tool_use|\w+_tool_result)$/;
+
+/** Reads OpenAI Chat and Anthropic messages, which may be mixed. */
+export function entriesOf(messages: readonly unknown[]): Entry[] {
+  if (!Array.isArray(messages)) {
+    throw cannotImport("messages", "must be an array. For a request body, pass its `messages`.");
+  }
+  return Array.from(messages, (message, i) => readMessage(message, `messages[${i}]`)).flat();
+}
+
+function readMessage(message: unknown, path: string): Entry[] {
+  if (!isObject(message) || typeof message.role !== "string") {
+    throw cannotImport(path, `is not an object with a "role". ${FORMATS}`);
+  }
+  const { role, content } = message;
+  if (content === undefined && role !== "assistant" && role !== "tool") {
+    throw cannotImport(path, `has no "content". ${FORMATS}`);
+  }
+  switch (role) {
+    case "system":
+    case "developer":
+      return [{ kind: "instructions", text: blocksOf(content, path).map(wordsOf).join("\n") }];
+    case "user":
+      return readUser(blocksOf(content, path), path);
+    case "assistant":
+      return [readReply(message, path)];
+    case "tool":
+      return [readResult(message.tool_call_id, message, path)];
+    case "function":
+      return [readResult(message.name, message, path)];
+    default:
+      throw cannotImport(path, `has the unknown role ${quote(role)}. ${FORMATS}`);
+  }
+}
+
+const isBlock = (value: unknown): value is Fields =>
+  isObject(value) &&
+  typeof value.type === "string" &&
+  (value.type !== "text" || typeof value.text === "string");
+
+function blocksOf(content: unknown, path: string): Fields[] {
+  if (content === undefined || content === null) return [];
+  if (typeof content === "string") return [{ type: "text", text: content }];
+  if (Array.isArray(content) && content.every(isBlock)) return content;
+  throw cannotImport(`${path}.content`, `is neither text nor a list of typed parts. ${FORMATS}`);
+}
+
+const stringOr = (value: unknown, otherwise = ""): string =>
+  typeof value === "string" ? value.toWellFormed() : otherwise;
+
+/** A part's text, or a marker such as "[document]" for a part that has none. */
+const wordsOf = (block: Fields): string =>
+  stringOr(block.text ?? block.refusal, `[${stringOr(block.type)}]`);
+
+/** Some servers give calls no id. Their results are then matched in order. */
+const refOf = (id: unknown): string => (typeof id === "number" ? String(id) : stringOr(id));
+
+function partOf(block: Fields): ContentPart {
+  const { type, image_url: image, source } = block;
+  let url = type === "image_url" ? stringOr(isObject(image) ? image.url : image) : "";
+  if (type === "image" && isObject(source)) {
+    url =
+      source.type === "base64"
+        ? `data:${stringOr(source.media_type)};base64,${stringOr(source.data)}`
+        : stringOr(source.url);
+  }
+  return url ? { type: "image", url } : { type: "text", text: wordsOf(block) };
+}
+
+function readUser(blocks: readonly Fields[], path: string): Entry[] {
+  const entries: Entry[] = [];
+  const content: ContentPart[] = [];
+  blocks.forEach((block, i) => {
+    if (block.type !== "tool_result") content.push(partOf(block));
+    else entries.push(readResult(block.tool_use_id, block, `${path}.content[${i}]`));
+  });
+  if (content.length > 0 || entries.length === 0) entries.push({ kind: "user", content });
+  return entries;
+}
+
+function readReply(message: Fields, path: string): Entry {
+  const texts = [stringOr(message.refusal)];
+  const calls: RecordedCall[] = [];
+  const add = (id: unknown, name: unknown, args: unknown, at: string) => {
+    if (typeof name !== "string") throw cannotImport(at, `names no tool. ${FORMATS}`);
+    calls.push({ ref: refOf(id), call: readCall(name, args, MAX_REPLY_BYTES) });
+  };
+
+  blocksOf(message.content, path).forEach((block, i) => {
+    const type = stringOr(block.type);
+    const at = `${path}.content[${i}]`;
+    if (type === "tool_use") add(block.id, block.name, block.input, at);
+    else if (type === "text" || type === "refusal") texts.push(wordsOf(block));
+    else if (!PROVIDERS_OWN.test(type)) {
+      // It could be a call in some other format, and a backtest that missed it would mislead.
+      throw cannotImport(at, `has the unknown type ${quote(type)}. ${FORMATS}`);
+    }
+  });
+
+  const listed = message.tool_calls ?? [];
+  if (!Array.isArray(listed)) throw cannotImport(`${path}.tool_calls`, "must be an array.");
+  for (const [i, each] of listed.entries()) {
+    const { id, custom, function: called } = fieldsOf(each);
+    const at = `${path}.tool_calls[${i}]`;
+    if (isObject(custom)) add(id, custom.name, { input: custom.input }, at);
+    else add(id, fieldsOf(called).name, fieldsOf(called).arguments, at);
+  }
+  if (message.function_call) {
+    const { name, arguments: args } = fieldsOf(message.function_call);
+    add(name, name, args, `${path}.function_call`);
+  }
+  return { kind: "reply", text: texts.filter(Boolean).join("\n"), calls };
+}
+
+export const fieldsOf = (value: unknown): Fields => (isObject(value) ? value : {});
+
+const RESULT_PARTS = new Set(["text", "image", "image_url", "document", "search_result"]);
+
+function readResult(id: unknown, { content, is_error }: Fields, path: string): Entry {
+  const text = resultText(content ?? "", path);
+  return { kind: "result", ref: refOf(id), text, isError: is_error === true, path };
+}
+
+function resultText(content: unknown, path: string): string {
+  if (typeof content === "string") return content.toWellFormed();
+  const isPart = (part: unknown) => isBlock(part) && RESULT_PARTS.has(stringOr(part.type));
+  if (Array.isArray(content) && content.every(isPart)) return content.map(wordsOf).join("\n");
+  // Applications often store a result as the value that the tool returned.
+  const json = cleanJson(content, Infinity);
+  if (!json.ok) throw cannotImport(`${path}.content`, `${json.problem}. Store it as text.`);
+  return JSON.stringify(json.value);
+}

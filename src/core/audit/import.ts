@@ -1,0 +1,221 @@
+import { sha256 } from "#platform";
+import { exactJson } from "../json/bounded.js";
+import type { Json } from "../json/json.js";
+import { seal } from "../log/chain.js";
+import type { EventBody, LogEvent } from "../model/event.js";
+import { assertSessionId } from "../model/ids.js";
+import type { Policy, Profile } from "../model/profile.js";
+import type { ContentPart, ProposedCall } from "../model/proposal.js";
+import { quote } from "../model/suggest.js";
+import { resolvePolicy } from "../policy/resolve.js";
+import { unknownOutcome } from "../state/call.js";
+import { findTool } from "../tools/specs.js";
+import { cannotImport, entriesOf, type Entry } from "./import-messages.js";
+import { inferManifests, manifestsOf } from "./import-tools.js";
+
+export interface ImportOptions {
+  /**
+   * The tools that the model had: OpenAI, Anthropic or MCP declarations, tools from `defineTool`,
+   * manifests, or a registry. Without it, each tool that is called is a `write` with no schema.
+   */
+  readonly tools?:
+    | readonly object[]
+    | { readonly tools: readonly object[] }
+    | { readonly manifests: readonly object[] };
+  /** Whether a result's text is a refusal by the tool, which means that the call had no effect. */
+  readonly isError?: (text: string) => boolean;
+  /** The session's id. By default it is derived from the messages. */
+  readonly id?: string;
+}
+
+const NO_LIMIT = Number.MAX_SAFE_INTEGER;
+
+/** Nothing governed the recorded calls, so the logged profile has no rule and no budget. */
+const UNGOVERNED: Profile = {
+  tools: ["*"],
+  repeats: "allow",
+  maxSteps: NO_LIMIT,
+  maxCalls: NO_LIMIT,
+  maxCallsPerStep: NO_LIMIT,
+  maxInputBytes: NO_LIMIT,
+  maxOutputBytes: NO_LIMIT,
+};
+
+type Result =
+  | { readonly output: Json }
+  | { readonly error: { readonly code: string; readonly message: string } };
+
+/** A recorded call. It is `logged` once its step is, after which a result for it is late. */
+type Slot = { readonly call: ProposedCall; result?: Result; logged?: true };
+
+/** Writes events in the order in which the live loop would have. */
+class Recorder {
+  readonly events: LogEvent[] = [];
+  #turn = -1;
+  #open = false;
+  #calls = 0;
+  /** The step that is being gathered. */
+  #texts: string[] = [];
+  #slots: Slot[] = [];
+  #answered = false;
+  /** By the provider's id: the calls of the latest step that used it, and how many have results. */
+  readonly #waiting = new Map<string, { readonly slots: Slot[]; taken: number }>();
+
+  constructor(
+    readonly id: string,
+    readonly policy: Policy,
+  ) {
+    this.#log({ type: "session", imported: true, instructions: policy.instructions });
+  }
+
+  user(content: readonly ContentPart[]): void {
+    this.#flush(true);
+    this.#startTurn(content);
+  }
+
+  /** Consecutive replies are one step, as providers read them, unless text follows its calls. */
+  reply({ text, calls }: Extract<Entry, { kind: "reply" }>): void {
+    if (!text && calls.length === 0) return;
+    if (this.#answered || (this.#slots.length > 0 && calls.length === 0)) this.#flush(false);
+    if (text) this.#texts.push(text);
+    for (const { ref, call } of calls) {
+      const slot = { call: { id: `call-${this.#calls++}`, ...call } };
+      this.#slots.push(slot);
+      const sharing = this.#waiting.get(ref);
+      if (sharing && !sharing.slots[0]!.logged) sharing.slots.push(slot);
+      else this.#waiting.set(ref, { slots: [slot], taken: 0 });
+    }
+  }
+
+  result({ ref, path }: Extract<Entry, { kind: "result" }>, result: Result): void {
+    const waiting = this.#waiting.get(ref);
+    const slot = waiting?.slots[waiting.taken++];
+    if (!slot) {
+      const why = waiting ? "that call already has one" : "no earlier call has that id";
+      throw cannotImport(
+        path,
+        `is a result for ${quote(ref)}, but ${why}. Restore the missing call, or remove the result.`,
+      );
+    }
+    if (slot.logged) {
+      this.#flush(false);
+      const ran = "output" in result;
+      this.#log({ type: "settlement", call: slot.call.id, ran, ...result, late: true });
+    } else {
+      slot.result = result;
+      this.#answered = true;
+    }
+  }
+
+  finish(): LogEvent[] {
+    this.#flush(true);
+    if (this.#open) this.#end("stopped", "transcript_ended");
+    return this.events;
+  }
+
+  #startTurn(content: readonly ContentPart[]): void {
+    const first = ++this.#turn === 0;
+    this.#open = true;
+    this.#log({ type: "message", content, policy: first ? undefined : this.policy.digest });
+    if (first) this.#log({ type: "policy", ...this.policy, turn: 0 });
+  }
+
+  /** Logs the gathered step. Text alone means "done" only when it is the `last` of its turn. */
+  #flush(last: boolean): void {
+    const slots = this.#slots;
+    if (slots.length === 0 && (!last || this.#texts.length === 0)) return;
+    if (!this.#open) this.#startTurn([]);
+    const text = this.#texts.join("\n") || undefined;
+    this.#log({ type: "proposal", text, calls: slots.map(({ call }) => call) });
+    [this.#texts, this.#slots, this.#answered] = [[], [], false];
+    if (slots.length === 0) {
+      this.#log({ type: "decision", call: null, verdict: "allow" });
+      this.#end("done", "finished");
+    }
+
+    // Consecutive reads run together, so none of them may be judged by the result of another.
+    const toolOf = (slot?: Slot) => slot && findTool(this.policy.tools, slot.call.tool);
+    let running: Slot[] = [];
+    slots.forEach((slot, i) => {
+      const tool = toolOf(slot);
+      const call = slot.call.id;
+      const venue = tool?.venue ?? "server";
+      this.#log({ type: "decision", call, verdict: "allow" });
+      this.#log({ type: "dispatch", call, venue, executor: "import", attempt: 1 });
+      running.push(slot);
+      if (tool?.effect === "read" && toolOf(slots[i + 1])?.effect === "read") return;
+      for (const each of running) this.#outcome(each);
+      running = [];
+    });
+  }
+
+  #outcome(slot: Slot): void {
+    slot.logged = true;
+    const { result } = slot;
+    const about = { type: "outcome", call: slot.call.id } as const;
+    if (!result) {
+      const error = unknownOutcome("The transcript goes on, or ends, without this call's result.");
+      this.#log({ ...about, status: "unknown", error });
+    } else if ("output" in result) this.#log({ ...about, status: "ok", ...result });
+    else this.#log({ ...about, status: "error", ...result, noEffect: true });
+  }
+
+  #end(status: "done" | "stopped", reason: string): void {
+    this.#open = false;
+    this.#log({ type: "end", turn: this.#turn, status, reason });
+  }
+
+  /** A transcript has no times, so every event is at 0. */
+  #log(body: EventBody): void {
+    this.events.push(seal(this.id, this.events.at(-1), 0, body).event);
+  }
+}
+
+/** A JSON object or array within the log's bounds becomes JSON. Anything else stays text. */
+function outputOf(text: string): Json {
+  if (!/^\s*[[{]/.test(text)) return text;
+  try {
+    const json = exactJson(JSON.parse(text), Infinity);
+    return json.ok ? json.value : text;
+  } catch {
+    return text;
+  }
+}
+
+/**
+ * Turns OpenAI Chat or Anthropic messages into a session's events, marked as imported. Every call
+ * is logged as allowed and dispatched, since that is what happened. The same input always gives
+ * the same events. Throws `invalid_argument`, naming the message that cannot be read.
+ *
+ * @example
+ * const events = importTranscript(messages, { tools, isError: (text) => text.startsWith("Error") });
+ * const { calls } = await backtest(events, profile);
+ */
+export function importTranscript(
+  messages: readonly unknown[],
+  { tools, isError, id }: ImportOptions = {},
+): LogEvent[] {
+  if (id !== undefined) assertSessionId(id);
+  const entries = entriesOf(messages);
+  const calls = entries.flatMap((entry) => (entry.kind === "reply" ? entry.calls : []));
+  const manifests = tools ? manifestsOf(tools) : inferManifests(calls.map(({ call }) => call.tool));
+  const instructions = entries
+    .flatMap((entry) => (entry.kind === "instructions" ? [entry.text] : []))
+    .join("\n\n");
+  const recorder = new Recorder(
+    id ?? `import-${sha256(JSON.stringify(entries)).slice(0, 16)}`,
+    resolvePolicy("imported", UNGOVERNED, manifests, { instructions }),
+  );
+
+  for (const entry of entries) {
+    if (entry.kind === "user") recorder.user(entry.content);
+    else if (entry.kind === "reply") recorder.reply(entry);
+    else if (entry.kind === "result") {
+      const { text } = entry;
+      const refused = entry.isError || isError?.(text);
+      const error = { code: "tool_refused", message: text };
+      recorder.result(entry, refused ? { error } : { output: outputOf(text) });
+    }
+  }
+  return recorder.finish();
+}
