@@ -32,6 +32,9 @@ const FORMATS = "Only OpenAI Chat and Anthropic messages can be imported.";
 const PROVIDERS_OWN =
   /^(thinking|redacted_thinking|reasoning|compaction|(server|mcp)_tool_use|\w+_tool_result)$/;
 
+/** Where other formats keep an assistant's calls. */
+const FOREIGN_CALLS = ["toolCalls", "toolInvocations", "functionCall", "parts"];
+
 /** Reads OpenAI Chat and Anthropic messages, which may be mixed. */
 export function entriesOf(messages: readonly unknown[]): Entry[] {
   if (!Array.isArray(messages)) {
@@ -111,6 +114,8 @@ function readUser(blocks: readonly Fields[], path: string): Entry[] {
 }
 
 function readReply(message: Fields, path: string): Entry {
+  const foreign = FOREIGN_CALLS.find((key) => message[key]);
+  if (foreign) throw cannotImport(path, `has ${quote(foreign)}, which may hold calls. ${FORMATS}`);
   const texts = [stringOr(message.refusal)];
   const calls: RecordedCall[] = [];
   const add = (id: unknown, name: unknown, args: unknown, at: string) => {

@@ -113,6 +113,9 @@ function notJson(text: string, line: number, error: unknown, last: boolean): Bad
       "it holds NUL bytes, as UTF-16 and binary files do. Save it as UTF-8.",
     );
   }
+  if (/[\]}]\r[[{]/.test(text)) {
+    return new BadInput(line, "its lines end in CR alone. Save it with LF or CRLF line endings.");
+  }
   const cause = messageOf(error);
   const position = /(?: in JSON)? at position (\d+).*/.exec(cause);
   const within = position ? text.slice(0, Number(position[1])).split("\n").length - 1 : 0;
