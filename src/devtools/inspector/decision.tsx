@@ -1,0 +1,127 @@
+import { clip, own } from "../../core/json/json.js";
+import type { DecisionCode, Evidence } from "../../core/model/decision.js";
+import type { LogEvent } from "../../core/model/event.js";
+import type { Policy, Rule } from "../../core/model/profile.js";
+import type { SessionState } from "../../core/state/types.js";
+import { Badge } from "../badge.js";
+import { CallLink, Reason, Section } from "./parts.js";
+import type { OnSelect } from "./selection.js";
+import { inFile, sourceText } from "./spelling.js";
+import { Code } from "./value.js";
+
+interface Props {
+  state: SessionState;
+  decision: LogEvent<"decision">;
+  policy: Policy | undefined;
+  onSelect: OnSelect;
+  title?: string;
+}
+
+/** The keys of a profile file behind each built-in check. */
+const SETTINGS: Partial<Record<DecisionCode, string[]>> = {
+  unknown_tool: ["tools"],
+  tool_not_allowed: ["tools"],
+  capability_denied: ["capabilities"],
+  host_not_allowed: ["allowed_hosts"],
+  input_too_large: ["max_input_bytes"],
+  too_many_calls: ["max_calls_per_step", "max_calls"],
+  quota_exceeded: ["tool_quotas"],
+  repeated_call: ["repeats"],
+  no_consensus: ["proposal_n", "aggregate", "min_agreement", "max_retries_on_no_consensus"],
+  trace_requirements_not_met: ["trace_requirements", "max_refused_finishes"],
+};
+
+/** One decision: its reason, each rule that applied, and what in the profile says so. */
+export function DecisionPart({ state, decision, policy, onSelect, title = "Decision" }: Props) {
+  const { verdict, code, reason, evidence = [], inputs } = decision;
+  const keys = code && own(SETTINGS, code);
+  const file = keys && policy && inFile(policy.profile);
+  return (
+    <Section title={title} aside={<Badge status={verdict} />}>
+      {verdict === "allow" ? (
+        <Reason text={whyAllowed(decision, policy)} />
+      ) : (
+        <Reason code={code} text={reason} />
+      )}
+      {file && (
+        <Code text={sourceText(Object.fromEntries(keys.map((k) => [k, file[k] ?? null])))} />
+      )}
+      {evidence
+        .toSorted((a, b) => Number(a.held) - Number(b.held))
+        .map((each) => (
+          <RuleCheck key={each.rule} {...{ state, decision, policy, onSelect }} evidence={each} />
+        ))}
+      {inputs?.constraints?.map(({ name, verdict: said, reason: why }, i) => (
+        <Reason key={i} code={`constraint ${name}: ${said}`} text={why} />
+      ))}
+    </Section>
+  );
+}
+
+function whyAllowed({ call, evidence = [], inputs }: Props["decision"], policy?: Policy): string {
+  const quotas = Object.keys(policy?.profile.traceRequirements ?? {}).length > 0;
+  const checks =
+    call !== null
+      ? "The profile allows this tool, and the call passed the checks on arguments, limits and repeats."
+      : `No trace quota ${quotas ? "was unmet" : "stood in the way"}.`;
+  if (evidence.some(({ held }) => !held) || inputs?.constraints?.length)
+    return `${checks} What did not hold was approved, or only warns.`;
+  if (evidence.length === 0) return `${checks} No rule applied.`;
+  return `${checks} Every rule that applied held.`;
+}
+
+function RuleCheck({
+  state,
+  decision,
+  policy,
+  onSelect,
+  evidence,
+}: Props & { evidence: Evidence }) {
+  const rule = policy?.profile.rules.find(({ id }) => id === evidence.rule);
+  const prior = evidence.call && state.calls.findLast(({ id }) => id === evidence.call);
+  const warning = decision.warnings?.find((each) => each.rule === evidence.rule);
+  const [tone, mark, word] = standing(evidence, rule, decision);
+  return (
+    <div className={`rule ${tone}`} role="group" aria-label={`Rule ${evidence.rule}`}>
+      <details open={tone === "bad" || tone === "wait"}>
+        <summary>
+          <code className="clip">{clip(evidence.rule, 200)}</code>
+          <span className="standing">
+            <span aria-hidden="true">{mark}</span> {word}
+          </span>
+        </summary>
+        {rule ? <Code text={sourceText(rule)} /> : <p className="dim">A built-in check.</p>}
+      </details>
+      {warning && <Reason text={warning.reason} />}
+      {prior ? (
+        <div className="evidence">
+          <span className="dim">Evidence</span>
+          <CallLink call={prior} onSelect={onSelect} />
+        </div>
+      ) : (
+        <Grounds rule={rule} held={evidence.held} failed={decision.code === "rule_error"} />
+      )}
+    </div>
+  );
+}
+
+function standing({ held }: Evidence, rule: Rule | undefined, { verdict }: Props["decision"]) {
+  if (held) return ["good", "✓", "held"] as const;
+  if (rule?.otherwise === "warn") return ["wait", "!", "warned"] as const;
+  if (verdict === "allow") return ["plain", "✓", "approved"] as const;
+  if (verdict === "ask" || rule?.otherwise === "ask") return ["wait", "?", "asks"] as const;
+  return ["bad", "✕", "did not hold"] as const;
+}
+
+/** What a rule rested on, when that was not an earlier call. */
+function Grounds({ rule, held, failed }: { rule?: Rule; held: boolean; failed: boolean }) {
+  if (failed && !held) return null;
+  if (rule?.require)
+    return (
+      <p className="dim">
+        <code>{clip(rule.require, 400)}</code> was {String(held)}.
+      </p>
+    );
+  if (rule?.once) return <p className="dim">No matching call had run before.</p>;
+  return rule?.after ? <p className="dim">No matching call had succeeded before.</p> : null;
+}

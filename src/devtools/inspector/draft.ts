@@ -1,0 +1,40 @@
+import { own } from "../../core/json/json.js";
+import { messageOf, type ControlError, type Issue } from "../../core/model/errors.js";
+import { PROFILE_DEFAULTS, type Policy, type ResolvedProfile } from "../../core/model/profile.js";
+import { quote } from "../../core/model/suggest.js";
+import { expressionsReady, loadExpressions } from "../../core/profile/expressions.js";
+import { loadProfileBundle } from "../../core/profile/file.js";
+import { checkFit } from "../../core/profile/fit.js";
+import { child, Report } from "../../core/profile/shape.js";
+
+/** The editor's text as a profile, or the mistakes that keep it from being one. */
+export interface Draft {
+  readonly profile?: ResolvedProfile;
+  /** With a profile, these are what does not fit the tools that this session logged. */
+  readonly issues: readonly Issue[];
+}
+
+/** Reads one profile, or a whole profile file, from which it takes the session's profile. */
+export async function readDraft(text: string, policy: Policy): Promise<Draft> {
+  try {
+    const { profiles } = loadProfileBundle(text);
+    const names = Object.keys(profiles);
+    const name = names.length === 1 ? names[0]! : policy.name;
+    const profile = own(profiles, name);
+    if (!profile) {
+      const message = `has no profile ${quote(name)}, which this session used. Keep only the one to try.`;
+      return { issues: [{ path: "profiles", message }] };
+    }
+    // Expressions are checked only once their library has come.
+    if (!expressionsReady(profile)) {
+      await loadExpressions(profile);
+      return await readDraft(text, policy);
+    }
+    const report = new Report(true);
+    const path = /"profiles"\s*:/.test(text) ? child("profiles", name) : "";
+    checkFit(profile, policy.tools, path, report);
+    return { profile: { ...PROFILE_DEFAULTS, ...profile }, issues: report.issues };
+  } catch (error) {
+    return { issues: (error as ControlError).issues ?? [{ path: "", message: messageOf(error) }] };
+  }
+}

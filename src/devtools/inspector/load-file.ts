@@ -1,0 +1,81 @@
+import { readSessions, type ReadSession } from "../../core/audit/read.js";
+import { link } from "../../core/log/chain.js";
+import type { LogRecord } from "../../core/log/event-log.js";
+import { MemoryEventLog } from "../../core/log/memory.js";
+import { messageOf } from "../../core/model/errors.js";
+import { quote } from "../../core/model/suggest.js";
+import type { Pace } from "./pace.js";
+
+export interface Loaded {
+  readonly log: MemoryEventLog;
+  /** How many events are sound, and so are in the log. */
+  events: number;
+  /** What was wrong and where. Nothing is left out without one of these. */
+  readonly problems: string[];
+}
+
+/** Reads logs and transcripts into one new log. It throws only if it is cancelled. */
+export async function loadFiles(files: readonly File[], pace: Pace): Promise<Loaded> {
+  const loaded: Loaded = { log: new MemoryEventLog(), events: 0, problems: [] };
+  const heads = new Map<string, string>();
+  for (const file of files) {
+    const { name } = file;
+    try {
+      for await (const session of readSessions(textOf(file, pace), { name })) {
+        const { id, line } = session;
+        const { records, problem } = await soundPart(session, pace);
+        if (problem) loaded.problems.push(`${name} ${problem}`);
+        const head = records.at(-1)?.hash;
+        if (!head || heads.get(id) === head) continue;
+        if (heads.has(id)) {
+          loaded.problems.push(
+            `${name}, line ${line}: a different session with the id ${quote(id)} came before. Open the two apart.`,
+          );
+          continue;
+        }
+        await loaded.log.append(id, records);
+        heads.set(id, head);
+        loaded.events += records.length;
+      }
+    } catch (error) {
+      pace.signal?.throwIfAborted();
+      const message = messageOf(error);
+      loaded.problems.push(message.includes(name) ? message : `${name} cannot be read: ${message}`);
+    }
+  }
+  return loaded;
+}
+
+/** In small pieces, since a piece is parsed at one go. */
+const PIECE_BYTES = 256 * 1024;
+
+async function* textOf(file: File, pace: Pace): AsyncGenerator<string> {
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  for (let from = 0; from < file.size; from += PIECE_BYTES) {
+    pace.signal?.throwIfAborted();
+    const bytes = await file.slice(from, from + PIECE_BYTES).arrayBuffer();
+    let text;
+    try {
+      text = decoder.decode(bytes, { stream: from + PIECE_BYTES < file.size });
+    } catch (cause) {
+      throw new Error("it is not UTF-8 text. Save it as UTF-8.", { cause });
+    }
+    yield text;
+  }
+}
+
+/** A session's events up to the first that breaks its chain. */
+async function soundPart({ id, line: first, events, lines }: ReadSession, pace: Pace) {
+  const records: LogRecord[] = [];
+  for (const [i, { seq, at, prev, hash }] of events.entries()) {
+    if (pace.due) await pace.rest();
+    const line = lines?.[i]?.trim() ?? JSON.stringify(events[i]);
+    const fault = lines && link(line, records.at(-1), id).fault;
+    if (fault) {
+      const where = `event ${i} of session ${quote(id)}, which starts on line ${first}`;
+      return { records, problem: `is damaged at ${where}: ${fault.message}.` };
+    }
+    records.push({ seq, at, prev, hash, line });
+  }
+  return { records };
+}

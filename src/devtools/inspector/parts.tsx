@@ -1,0 +1,56 @@
+import type { ReactNode } from "react";
+import { clip } from "../../core/json/json.js";
+import type { Call } from "../../core/state/types.js";
+import { Badge } from "../badge.js";
+import { preview } from "../format.js";
+import type { OnSelect } from "./selection.js";
+
+export function Section(props: { title: string; aside?: ReactNode; children: ReactNode }) {
+  return (
+    <div className="part" role="group" aria-label={props.title}>
+      <div className="part-head">
+        <h3>{props.title}</h3>
+        {props.aside}
+      </div>
+      {props.children}
+    </div>
+  );
+}
+
+/** Names and values. One with no value is left out. */
+export function Facts({ of }: { of: Record<string, ReactNode> }) {
+  return (
+    <dl className="facts">
+      {Object.entries(of).map(
+        ([name, value]) =>
+          (value || value === 0) && (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+/** A sentence from the log, of any length. */
+export function Reason({ code, text = "" }: { code?: string; text?: string }) {
+  return (
+    <p className="reason">
+      {code && <code className="chip">{code}</code>} {clip(text, 4000)}
+    </p>
+  );
+}
+
+export function CallLink({ call, onSelect }: { call: Call; onSelect: OnSelect }) {
+  return (
+    <button className="call-link" onClick={() => onSelect({ kind: "call", index: call.index })}>
+      <code className="clip">
+        <b>{call.tool}</b> {preview(call.args)}
+      </code>
+      <span className="dim">step {call.step + 1}</span>
+      <Badge status={call.status} />
+    </button>
+  );
+}

@@ -1,0 +1,150 @@
+import { useState, type FormEvent } from "react";
+import type { Session } from "../../core/loop/session.js";
+import { messageOf } from "../../core/model/errors.js";
+import type { Obstacle } from "./obstacles.js";
+
+export type Command = (session: Session) => Promise<unknown>;
+
+/** A button. With a `field`, it first asks for that text. */
+export interface Remedy {
+  readonly label: string;
+  readonly look?: "primary" | "danger";
+  readonly field?: { label: string; submit: string; json?: true; initial?: () => string };
+  /** Throws if the text will not do. */
+  readonly command: (text: string) => Command;
+}
+
+/** The panel does not know who is at the keyboard, so the log says where the word came from. */
+const by = "devtools";
+
+const resume: Remedy = { label: "Resume", look: "primary", command: () => (s) => s.resume() };
+const cancel: Remedy = { label: "Cancel run", command: () => (s) => s.cancel({ by }) };
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new Error(`This is not JSON: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+export function remediesFor(obstacle: Obstacle): Remedy[] {
+  switch (obstacle.kind) {
+    case "approval": {
+      const { id, args } = obstacle.call;
+      const initial = () => JSON.stringify(args, null, 2);
+      return [
+        { label: "Approve", look: "primary", command: () => (s) => s.approve(id, { by }) },
+        {
+          label: "Edit…",
+          field: { label: "Arguments", submit: "Approve with these", json: true, initial },
+          command(text) {
+            const edited = parse(text);
+            return (s) => s.approve(id, { by, args: edited });
+          },
+        },
+        {
+          label: "Deny…",
+          look: "danger",
+          field: { label: "Note for the model (optional)", submit: "Deny" },
+          command: (note) => (s) => s.deny(id, { by, note: note.trim() || undefined }),
+        },
+        cancel,
+      ];
+    }
+    case "doubt": {
+      const { id } = obstacle.call;
+      return [
+        {
+          label: "It ran…",
+          field: { label: "Its result, as JSON (optional)", submit: "Settle as run", json: true },
+          command(text) {
+            const output = text.trim() ? parse(text) : undefined;
+            return (s) => s.settle(id, { by, ran: true, output });
+          },
+        },
+        {
+          label: "It did not run…",
+          field: { label: "How you know (optional)", submit: "Settle as not run" },
+          command: (note) => (s) =>
+            s.settle(id, { by, ran: false, note: note.trim() || undefined }),
+        },
+      ];
+    }
+    case "stopped":
+      return [
+        {
+          label: "Send a message…",
+          field: { label: "Message, as the user", submit: "Send" },
+          command: (text) => (s) => s.send(text),
+        },
+      ];
+    case "fault":
+      return [resume];
+    case "failed":
+    case "tool":
+    case "quiet":
+      return [resume, cancel];
+  }
+}
+
+interface Props {
+  remedy: Remedy;
+  busy: boolean;
+  onRun: (command: Command) => void;
+  onClose: () => void;
+}
+
+export function RemedyForm({ remedy, busy, onRun, onClose }: Props) {
+  const { label, submit, json, initial } = remedy.field!;
+  const [text, setText] = useState(initial ?? "");
+  const [mistake, setMistake] = useState<string>();
+  function send(event: FormEvent) {
+    event.preventDefault();
+    // React's events pass through the portal, and the page may have a form around the panel.
+    event.stopPropagation();
+    try {
+      onRun(remedy.command(text));
+    } catch (error) {
+      setMistake(messageOf(error));
+    }
+  }
+  const Field = json ? "textarea" : "input";
+  return (
+    <form
+      onSubmit={send}
+      onKeyDown={(event) => {
+        if (event.key !== "Escape") return;
+        event.stopPropagation();
+        onClose();
+      }}
+    >
+      <label>
+        <span className="dim">{label}</span>
+        <Field
+          className="field"
+          autoFocus
+          spellCheck={!json}
+          rows={json && Math.min(4, text.split("\n", 4).length)}
+          aria-invalid={mistake !== undefined}
+          value={text}
+          onChange={(event) => {
+            setText(event.target.value);
+            setMistake(undefined);
+          }}
+        />
+      </label>
+      <button className="button primary" disabled={busy}>
+        {submit}
+      </button>
+      <button className="button" type="button" onClick={onClose}>
+        Back
+      </button>
+      {mistake && (
+        <p className="mistake" role="alert">
+          {mistake}
+        </p>
+      )}
+    </form>
+  );
+}

@@ -1,0 +1,87 @@
+import { messageOf } from "../../core/model/errors.js";
+import type { ResolvedProfile } from "../../core/model/profile.js";
+import type { PanelSource } from "../source.js";
+import { compare } from "./changes.js";
+import { Pace } from "./pace.js";
+
+const PAGE_SIZE = 500;
+/** Progress is shown at most this often. */
+const REPORT_MS = 100;
+
+/** What an edited profile makes of the stored sessions, so far. */
+export interface Survey {
+  status: "running" | "done" | "cancelled" | "failed";
+  error?: string;
+  total: number;
+  read: number;
+  /** Sessions that were left out because they ran under another profile. */
+  others: number;
+  judged: number;
+  undetermined: number;
+  affected: { id: string; changed: number; rules: string[] }[];
+  unreadable: { id: string; message: string }[];
+}
+
+interface Options {
+  readonly profile: ResolvedProfile;
+  /** Leaves out the sessions that never ran under the profile with this name. */
+  readonly only: string | undefined;
+  readonly signal: AbortSignal;
+  readonly onProgress: (survey: Survey) => void;
+}
+
+/** Holds one session at a time. It never rejects: its last report says how it ended. */
+export async function survey(source: PanelSource, options: Options): Promise<void> {
+  const { profile, only, signal, onProgress } = options;
+  const pace = new Pace(signal);
+  const counts = { total: 0, read: 0, others: 0, judged: 0, undetermined: 0 };
+  const found: Survey = { status: "running", ...counts, affected: [], unreadable: [] };
+  let reported = 0;
+  const report = () => {
+    reported = performance.now();
+    onProgress({ ...found, affected: [...found.affected], unreadable: [...found.unreadable] });
+  };
+
+  async function take(id: string): Promise<void> {
+    const view = await source.open(id, signal);
+    if (only !== undefined && !view.state.turns.some(({ policy }) => policy?.name === only)) {
+      if (view.state.policy) found.others++;
+      return;
+    }
+    const { judged, changed, undetermined } = await compare(await view.events(), profile, pace);
+    found.judged += judged;
+    found.undetermined += undetermined.length;
+    if (changed.length === 0) return;
+    const rules = new Set(changed.map(({ after }) => after.rule ?? after.code ?? "now allowed"));
+    found.affected.push({ id, changed: changed.length, rules: [...rules] });
+  }
+
+  report();
+  try {
+    // Listed first, for a total, and because a session that is appended to moves in the list.
+    const ids = new Set<string>();
+    let cursor: string | undefined;
+    do {
+      const page = await source.list({ limit: PAGE_SIZE, cursor });
+      for (const { id } of page.sessions) ids.add(id);
+      cursor = page.cursor;
+      await pace.rest();
+    } while (cursor !== undefined);
+    found.total = ids.size;
+
+    for (const id of ids) {
+      await take(id).catch((error: unknown) => {
+        if (!signal.aborted) found.unreadable.push({ id, message: messageOf(error) });
+      });
+      signal.throwIfAborted();
+      found.read++;
+      if (performance.now() - reported > REPORT_MS) report();
+      if (pace.due) await pace.rest();
+    }
+    found.status = "done";
+  } catch (error) {
+    found.status = signal.aborted ? "cancelled" : "failed";
+    if (!signal.aborted) found.error = messageOf(error);
+  }
+  report();
+}

@@ -1,0 +1,105 @@
+import { useEffect, useState } from "react";
+import { clip } from "../../core/json/json.js";
+import { messageOf } from "../../core/model/errors.js";
+import type { LogEvent } from "../../core/model/event.js";
+import type { ResolvedProfile } from "../../core/model/profile.js";
+import { Badge } from "../badge.js";
+import { count, preview } from "../format.js";
+import type { SessionView } from "../source.js";
+import { compare, type Change, type Comparison } from "./changes.js";
+import { Pace } from "./pace.js";
+import { Section } from "./parts.js";
+import type { OnSelect } from "./selection.js";
+import { Some } from "./some.js";
+
+/** A live session is judged again at most this often. */
+const REFRESH_MS = 500;
+
+const lastRead = new WeakMap<SessionView, readonly LogEvent[]>();
+
+/** An edit does not read the log again unless it has grown. */
+async function eventsOf(view: SessionView): Promise<readonly LogEvent[]> {
+  const known = lastRead.get(view);
+  if (known && known.at(-1)?.hash === view.state.head?.hash) return known;
+  const events = await view.events();
+  lastRead.set(view, events);
+  return events;
+}
+
+function useComparison(view: SessionView, profile: ResolvedProfile) {
+  const [last, setLast] = useState<{ profile: object; result?: Comparison; error?: string }>();
+  useEffect(() => {
+    const controller = new AbortController();
+    const { signal } = controller;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    let judgedAt: string | undefined;
+    async function refresh() {
+      const head = view.state.head?.hash;
+      if (head !== judgedAt) {
+        judgedAt = head;
+        const outcome = await eventsOf(view)
+          .then(async (events) => ({ result: await compare(events, profile, new Pace(signal)) }))
+          .catch((error: unknown) => ({ error: messageOf(error) }));
+        if (signal.aborted) return;
+        setLast({ profile, ...outcome });
+      }
+      timer = setTimeout(() => void refresh(), REFRESH_MS);
+    }
+    void refresh();
+    return () => {
+      controller.abort();
+      clearTimeout(timer);
+    };
+  }, [view, profile]);
+  return last?.profile === profile ? last : undefined;
+}
+
+interface Props {
+  view: SessionView;
+  profile: ResolvedProfile;
+  onSelect: OnSelect;
+}
+
+export function ThisSession({ view, profile, onSelect }: Props) {
+  const { result, error } = useComparison(view, profile) ?? {};
+  const row = (change: Change) => <Row change={change} onSelect={onSelect} />;
+  return (
+    <Section title="This session">
+      <p role="status" className={error ? "mistake" : undefined}>
+        {result
+          ? tally(result.changed.length, result.judged, result.undetermined.length)
+          : (error ?? "Judging…")}
+      </p>
+      {result && <Some of={[...result.changed, ...result.undetermined]}>{row}</Some>}
+    </Section>
+  );
+}
+
+export function tally(changed: number, judged: number, undetermined: number): string {
+  const unknown = undetermined > 0 ? ` The log cannot tell for ${undetermined}.` : "";
+  return `${changed || "None"} of ${count(judged, "decision")} would change.${unknown}`;
+}
+
+function Row({ change, onSelect }: { change: Change; onSelect: OnSelect }) {
+  const { call, before, after, hypothetical } = change;
+  const cause = after.rule ?? after.code;
+  return (
+    <button className="change" onClick={() => onSelect(change.at)}>
+      <code className="clip">
+        <b>{call?.tool ?? "“done”"}</b> {call && preview(call.args)}
+      </code>
+      <span className="shift">
+        <Badge status={before} />
+        <span role="img" aria-label="becomes">
+          →
+        </span>
+        {after.verdict === "undetermined" ? "undetermined" : <Badge status={after.verdict} />}
+      </span>
+      <span className="dim note">
+        Step {change.step + 1}
+        {hypothetical && ", if it still came to that"}.{" "}
+        {cause && <code className="chip">{clip(cause, 60)}</code>} {clip(after.reason ?? "", 300)}
+      </span>
+    </button>
+  );
+}

@@ -1,0 +1,137 @@
+import { useMemo } from "react";
+import { sameJson } from "../../core/json/canonical.js";
+import type { LogEvent } from "../../core/model/event.js";
+import { toldToModel } from "../../core/state/conversation.js";
+import type { Call, SessionState } from "../../core/state/types.js";
+import { Badge } from "../badge.js";
+import { duration } from "../format.js";
+import { DecisionPart } from "./decision.js";
+import { Facts, Reason, Section } from "./parts.js";
+import type { OnSelect } from "./selection.js";
+import { Value } from "./value.js";
+
+interface Props {
+  state: SessionState;
+  call: Call;
+  imported: boolean;
+  onSelect: OnSelect;
+}
+
+export function WhyCall({ state, call, imported, onSelect }: Props) {
+  const { policy, kind } = state.turns[call.turn]!;
+  const { manifest, proposed, dispatch } = call;
+  const { proposal } = state.steps[call.step]!;
+  const told = useMemo(() => toldToModel(call), [call]);
+  const history = [...call.decisions, ...call.approvals].sort((a, b) => a.seq - b.seq);
+  return (
+    <>
+      <div className="subject">
+        <h2 className="clip">
+          <code>{call.tool}</code>
+        </h2>
+        <Badge status={call.status} />
+      </div>
+      {imported ? (
+        <Section title="Decision">
+          <Reason text="This call comes from a transcript, so no policy decided it. What if shows what one would have said." />
+        </Section>
+      ) : (
+        history.map((event, i) =>
+          event.type === "approval" ? (
+            <Approval key={event.seq} approval={event} />
+          ) : (
+            <DecisionPart
+              key={event.seq}
+              title={i === 0 ? "Decision" : "Decided again"}
+              decision={event}
+              {...{ state, policy, onSelect }}
+            />
+          ),
+        )
+      )}
+      {history.length === 0 && (
+        <Section title="Decision">
+          <Reason text={call.answer ? "It was closed before any decision." : "Not decided yet."} />
+        </Section>
+      )}
+      <Outcome call={call} />
+      <div className="part">
+        <Value label="Arguments" value={proposed.unreadable?.text ?? call.args} />
+        {!sameJson(call.args, proposed.args) && (
+          <Value label="Arguments as proposed" value={proposed.args} open={false} />
+        )}
+        {call.answer?.ok && <Value label="Result" value={call.answer.output} />}
+        {call.settlement?.output !== undefined && (
+          <Value label="Settled result" value={call.settlement.output} />
+        )}
+        {kind === "model" && told !== undefined && (
+          <Value
+            label="Told to the model"
+            value={told}
+            open={call.answer?.ok ? false : undefined}
+          />
+        )}
+      </div>
+      <Section title="Call">
+        <Facts
+          of={{
+            "Proposed by": (
+              <button className="link" onClick={() => onSelect({ kind: "step", index: call.step })}>
+                the {kind}, in step {call.step + 1}
+                {proposal.votes && ", by a vote"}
+              </button>
+            ),
+            Policy: policy && (
+              <button className="link" onClick={() => onSelect({ kind: "turn", index: call.turn })}>
+                {policy.name} <code>{policy.digest.slice(0, 8)}</code>
+              </button>
+            ),
+            Tool: manifest && `version ${manifest.version}, ${manifest.effect}`,
+            Tags: manifest?.tags.join(", "),
+            Venue: dispatch && `${dispatch.venue}, on ${dispatch.executor}`,
+            Attempt: dispatch && dispatch.attempt > 1 && dispatch.attempt,
+            Id: <code>{call.id}</code>,
+          }}
+        />
+      </Section>
+    </>
+  );
+}
+
+const byWhom = ({ by, at }: { by?: string; at: number }) =>
+  `${by ? ` by ${by}` : ""}, ${new Date(at).toLocaleString()}`;
+
+function Approval({ approval }: { approval: LogEvent<"approval"> }) {
+  const edited = approval.args === undefined ? "" : " with edited arguments";
+  return (
+    <Section title="Approval">
+      <Reason text={`${approval.approved ? "Approved" : "Denied"}${edited}${byWhom(approval)}`} />
+      <Facts of={{ Note: approval.note }} />
+    </Section>
+  );
+}
+
+/** Nothing for a plain success, which its result speaks for. */
+function Outcome({ call: { answer, outcome, settlement, status } }: { call: Call }) {
+  const refused = status === "rejected" || status === "denied";
+  if (!answer || refused || (answer.ok && !outcome?.reconciled)) return null;
+  const took = <span className="dim">{duration(outcome?.elapsedMs)}</span>;
+  return (
+    <Section title="Outcome" aside={took}>
+      {!answer.ok && <Reason code={answer.error.code} text={answer.error.message} />}
+      {outcome?.noEffect && <Reason text="The tool stated that it had no effect." />}
+      {outcome?.reconciled && <Reason text="This came from the tool's reconcile." />}
+      {outcome?.cause && <Value label="Cause, hidden from the model" value={outcome.cause} />}
+      {settlement && (
+        <Facts
+          of={{
+            [settlement.late ? "Late result" : "Settled"]:
+              `It ${settlement.ran ? "ran" : "did not run"}. Recorded${byWhom(settlement)}`,
+            Error: settlement.error && `${settlement.error.code}: ${settlement.error.message}`,
+            Note: settlement.note,
+          }}
+        />
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,92 @@
+import { useMemo } from "react";
+import type { Policy } from "../../core/model/profile.js";
+import { textOf } from "../../core/model/proposal.js";
+import type { SessionState, Turn } from "../../core/state/types.js";
+import { Badge } from "../badge.js";
+import { count, duration } from "../format.js";
+import { Facts, Reason, Section } from "./parts.js";
+import { policyChanges } from "./policy-changes.js";
+import { profileText } from "./spelling.js";
+import { Value } from "./value.js";
+
+export function WhyTurn({ state, turn }: { state: SessionState; turn: Turn }) {
+  const { end, policy } = turn;
+  const before = state.turns.findLast((each) => each.index < turn.index && each.policy)?.policy;
+  // It runs once, for the turn that was open when it was logged.
+  const routed = state.classification;
+  const classified = routed && state.turns.findLast(({ seq }) => seq < routed.seq) === turn;
+  const images = turn.content.filter(({ type }) => type === "image").length;
+  const of = (used: number, most?: number) => (most ? `${used} of ${most}` : used);
+  return (
+    <>
+      <div className="subject">
+        <h2>Turn {turn.index + 1}</h2>
+        {end && <Badge status={end.status} />}
+      </div>
+      <Section title={turn.kind === "host" ? "Called by the host" : "Request"}>
+        {turn.kind === "model" && <Value label="Message" value={textOf(turn.content)} />}
+        {end?.error && <Reason code={end.error.code} text={end.error.message} />}
+        <Facts
+          of={{
+            Images: images > 0 && images,
+            Ended: end && `${end.reason}, after ${duration(end.at - turn.at)}`,
+            Steps: of(turn.steps, policy?.profile.maxSteps),
+            Calls: of(turn.calls, policy?.profile.maxCalls),
+            Tokens: turn.tokens > 0 && of(turn.tokens, policy?.profile.maxTokens),
+          }}
+        />
+      </Section>
+      {classified && (
+        <Section title="Classification">
+          <Facts
+            of={{
+              Label: routed.label,
+              Confidence: routed.confidence,
+              Profile: routed.profile,
+              Fallback: routed.fallback,
+              "Sets quotas": Object.entries(routed.traceRequirements ?? {})
+                .map(([tag, need]) => `${tag}: ${need}`)
+                .join(", "),
+            }}
+          />
+        </Section>
+      )}
+      {policy && before && before.digest !== policy.digest && (
+        <Changes before={before} after={policy} />
+      )}
+      {policy && (
+        <Section title="Policy" aside={<code className="dim">{policy.digest.slice(0, 8)}</code>}>
+          <Reason
+            text={`${policy.name}: ${count(policy.tools.length, "tool")} and ${count(policy.profile.rules.length, "rule")}, pinned for this turn.`}
+          />
+          <Value label="Profile" value={profileText(policy.profile)} open={false} />
+          {policy.instructions && (
+            <Value label="Instructions" value={policy.instructions} open={false} />
+          )}
+          {Object.keys(state.context).length > 0 && <Value label="Context" value={state.context} />}
+        </Section>
+      )}
+    </>
+  );
+}
+
+function Changes({ before, after }: { before: Policy; after: Policy }) {
+  const changes = useMemo(() => policyChanges(before, after), [before, after]);
+  return (
+    <Section title="Policy changed">
+      {changes.length === 0 && <Reason text="Only the order of its rules or tools changed." />}
+      {changes.map(({ what, from, to }) => {
+        if (from === undefined || to === undefined) {
+          const label = `${from === undefined ? "Added" : "Removed"} ${what}`;
+          return <Value key={what} label={label} value={from ?? to ?? null} open={false} />;
+        }
+        const line = `${JSON.stringify(from)} → ${JSON.stringify(to)}`;
+        return line.length < 120 ? (
+          <Reason key={what} code={what} text={line} />
+        ) : (
+          <Value key={what} label={`Changed ${what}`} value={{ from, to }} open={false} />
+        );
+      })}
+    </Section>
+  );
+}
