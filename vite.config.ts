@@ -11,10 +11,13 @@ export default defineConfig({
         ...entries.map(([, file]) => file),
         "src/core/json/platform.ts",
         "src/node/platform.ts",
+        "src/node/cli/main.ts",
       ],
       formats: ["es"],
     },
     rolldownOptions: {
+      // Modules are kept apart, so "use client" stays at the top of its own file.
+      checks: { moduleLevelDirective: false },
       external: (id) => !id.startsWith(".") && !id.startsWith("\0") && !isAbsolute(id),
       output: { preserveModules: true, preserveModulesRoot: "src", entryFileNames: "[name].js" },
     },

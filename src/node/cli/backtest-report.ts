@@ -1,0 +1,122 @@
+import type { Backtest, BacktestCall, BacktestFinish } from "../../core/audit/backtest.js";
+import type { Profile } from "../../core/model/profile.js";
+import { listOf } from "../../core/model/suggest.js";
+import { nameOf } from "./files.js";
+import { isIncomplete } from "./output.js";
+import { partial } from "./tally.js";
+import { bold, brief, count, dim, toned, verdictOf, type Line } from "./text.js";
+
+type Entry = BacktestCall | BacktestFinish;
+
+interface Row {
+  /** A rule's id, or the code of a built-in check. */
+  readonly rule: string;
+  readonly before: string;
+  /** A verdict, "undetermined" or "warn". */
+  readonly after: string;
+  decisions: number;
+  sessions: number;
+}
+
+const isUndetermined = ({ after }: Entry) => after.verdict === "undetermined";
+
+/** Whether an entry is listed on its own. Warnings are only counted. */
+export const isNotable = (entry: Entry): boolean => entry.changed || isUndetermined(entry);
+
+/** What an entry adds to the summary. A refusal that is lifted belongs to the rule that made it. */
+function rowsOf(entry: Entry): Pick<Row, "rule" | "before" | "after">[] {
+  const { before, after, warnings = [] } = entry;
+  const row = (by: { rule?: string; code?: string }, verdict: string) => ({
+    rule: by.rule ?? by.code ?? "(other)",
+    before: before.verdict,
+    after: verdict,
+  });
+  const cause = after.verdict === "allow" ? before : after;
+  const warned = warnings.map((warning) => row(warning, "warn"));
+  return isNotable(entry) ? [row(cause, after.verdict), ...warned] : warned;
+}
+
+/** Totals by rule. Its size follows the number of rules, not of sessions. */
+export class BacktestSummary {
+  readonly totals = { sessions: 0, calls: 0, finishes: 0, changed: 0, undetermined: 0 };
+  readonly #rows = new Map<string, Row>();
+
+  constructor(
+    readonly name: string,
+    readonly profile: Profile,
+  ) {}
+
+  add({ calls, finishes }: Backtest): void {
+    const { totals } = this;
+    totals.sessions++;
+    totals.calls += calls.length;
+    totals.finishes += finishes.length;
+    const counted = new Set<Row>();
+    for (const entry of [...calls, ...finishes]) {
+      if (entry.changed) totals.changed++;
+      if (isUndetermined(entry)) totals.undetermined++;
+      for (const kind of rowsOf(entry)) {
+        const key = JSON.stringify(kind);
+        const row = this.#rows.get(key) ?? { ...kind, decisions: 0, sessions: 0 };
+        this.#rows.set(key, row);
+        row.decisions++;
+        counted.add(row);
+      }
+    }
+    for (const row of counted) row.sessions++;
+  }
+
+  toJSON() {
+    const rules = [...this.#rows.values()].sort((a, b) => b.decisions - a.decisions);
+    return {
+      type: "summary",
+      profile: this.name,
+      ...this.totals,
+      rules,
+      complete: !isIncomplete(),
+    };
+  }
+
+  lines(): Line[] {
+    const { sessions, calls, finishes, changed, undetermined, rules } = this.toJSON();
+    const unsure = undetermined > 0 ? `, and ${undetermined} cannot be determined` : "";
+    const finished = `${finishes.toLocaleString("en")} ${finishes === 1 ? "finish" : "finishes"}`;
+    const lines: Line[] = [
+      [bold(`The profile ${this.name} changes ${count(changed, "decision")}${unsure}.`)],
+      [
+        `Judged: ${count(calls, "call")} and ${finished} in ${count(sessions, "session")}.${partial()}`,
+      ],
+    ];
+    if (rules.length === 0) return lines;
+
+    const width = rules.reduce((most, { rule }) => Math.max(most, rule.length), 4) + 2;
+    lines.push([], [dim(`${"RULE".padEnd(width)}WAS     NOW           DECISIONS  SESSIONS`)]);
+    for (const row of rules) {
+      const numbers = String(row.decisions).padStart(11) + String(row.sessions).padStart(10);
+      lines.push([row.rule.padEnd(width), toned(row.before, 8), toned(row.after, 12), numbers]);
+    }
+    const idle = (this.profile.rules ?? [])
+      .map(({ id }) => id)
+      .filter((id) => !rules.some(({ rule }) => rule === id));
+    if (idle.length > 0) lines.push([dim(`No changes from: ${listOf(idle)}.`)]);
+    return lines;
+  }
+}
+
+/** One session's changed and undetermined decisions. */
+export function linesOf(session: string, file: string, entries: readonly Entry[]): Line[] {
+  const each = entries.flatMap((entry): Line[] => [
+    "tool" in entry
+      ? [`  call ${entry.index}  `, bold(entry.tool), ` ${brief(entry.args)}`]
+      : [`  finish of turn ${entry.turn}`],
+    [
+      "    ",
+      ...verdictOf(entry.before),
+      " -> ",
+      ...verdictOf(entry.after),
+      entry.reason ? ` ${entry.reason}` : "",
+      dim(entry.hypothetical ? " (hypothetical: after an earlier change)" : ""),
+    ],
+  ]);
+  return [[], [bold(session), dim(`  ${nameOf(file)}`)], ...each];
+}

@@ -1,0 +1,76 @@
+import { backtest as backtestLog } from "../../core/audit/backtest.js";
+import { own } from "../../core/json/json.js";
+import type { Profile } from "../../core/model/profile.js";
+import { listOf, quote, suggest } from "../../core/model/suggest.js";
+import { BacktestSummary, isNotable, linesOf } from "./backtest-report.js";
+import { command, misuse } from "./command.js";
+import { nameOf } from "./files.js";
+import { eachSession, withInputs, withTranscripts, type InputOptions } from "./inputs.js";
+import { complain, emit, exitWith, FINDING, format, formatJson, write } from "./output.js";
+import { readProfiles } from "./profiles.js";
+import { Spool } from "./spool.js";
+
+interface Options extends InputOptions {
+  readonly policy: string;
+  readonly profile?: string;
+  readonly strict?: boolean;
+}
+
+const base = command("backtest", {
+  summary: "show what a policy would have changed in past sessions",
+  description:
+    "Judge every past call, and every attempt to finish, by a profile. Prints a summary by rule, " +
+    "then the changed calls. It reads logs, and OpenAI Chat or Anthropic transcripts as they are. " +
+    "No model and no tool runs.",
+  examples: {
+    "Before you ship a change of policy": "tcc backtest sessions --policy policy.json",
+    "On transcripts in which a failed tool answers “Error: ...”":
+      "tcc backtest transcripts.jsonl --policy policy.json --error-pattern '^Error'",
+    "One profile of several, for a script":
+      "tcc backtest sessions --policy policy.json --profile support --json",
+  },
+  finding: "a decision changed, or a log is damaged",
+})
+  .requiredOption("-p, --policy <file>", "the profile file")
+  .option("--profile <name>", "which profile, if the file has several")
+  .option("--strict", "a decision that the log cannot determine is also a finding");
+
+export const backtest = withTranscripts(withInputs(base)).action(
+  async (paths: string[], options: Options) => {
+    const [name, profile] = await chooseProfile(options);
+    const summary = new BacktestSummary(name, profile);
+    const details = new Spool();
+    await eachSession(paths, { ...options, hint: true }, async ({ id, file, events }) => {
+      const result = await backtestLog(events, profile);
+      summary.add(result);
+      const notable = [...result.calls, ...result.finishes]
+        .filter(isNotable)
+        .sort((a, b) => a.seq - b.seq);
+      if (notable.length === 0) return;
+      if (!options.json) return details.add(format(linesOf(id, file, notable)));
+      for (const entry of notable) {
+        const type = "tool" in entry ? "call" : "finish";
+        await write(formatJson({ type, session: id, file, ...entry }));
+      }
+    });
+
+    const { sessions, calls, finishes, changed, undetermined } = summary.totals;
+    if (sessions === 0) return;
+    if (calls + finishes === 0) return complain("The input holds no decision to judge.");
+    if (changed > 0 || (options.strict && undetermined > 0)) exitWith(FINDING);
+    await emit(options, summary.toJSON(), summary.lines());
+    await details.print();
+  },
+);
+
+async function chooseProfile({ policy, profile: wanted }: Options): Promise<[string, Profile]> {
+  const { profiles } = await readProfiles(policy);
+  const names = Object.keys(profiles);
+  if (wanted === undefined && names.length > 1) {
+    throw misuse(`${nameOf(policy)} has several profiles. Add --profile: ${listOf(names)}.`);
+  }
+  const name = wanted ?? names[0]!;
+  const profile = own(profiles, name);
+  if (profile) return [name, profile];
+  throw misuse(`${nameOf(policy)} has no profile ${quote(name)}. ${suggest(name, names)}`);
+}

@@ -1,0 +1,40 @@
+import { existsSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { command, misuse } from "./command.js";
+import { emit } from "./output.js";
+import { portOption, serve, type Middleware } from "./serve.js";
+import { bold, dim } from "./text.js";
+
+/** What scripts/build-demo.js makes of examples/shop. */
+const BUILT = import.meta.url.replace(/node\/cli\/[^/]+$/, "demo/");
+
+export const demo = command("demo", {
+  summary: "try a shop's support agent in your browser",
+  description:
+    "Serve a shop's support agent, with its policy, approvals and log, on this machine only. " +
+    "The model is a script, so it needs no key and no network, unless you pass --live.",
+  examples: {
+    "Start it, then open the address that it prints": "tcc demo",
+    "Use a real model": "OPENAI_API_KEY=... tcc demo --live",
+  },
+})
+  .addOption(portOption(4780))
+  .option("--live", "use a real model: reads OPENAI_API_KEY, OPENAI_MODEL and OPENAI_BASE_URL")
+  .action(async (options: { port: number; live?: boolean; json?: boolean }) => {
+    const { port, live = false } = options;
+    const page = fileURLToPath(`${BUILT}page`);
+    if (!existsSync(page)) throw misuse('The demo is not built. Run "npm run build".');
+    if (live && !process.env.OPENAI_API_KEY?.trim()) throw misuse("--live needs OPENAI_API_KEY.");
+    const { modelEndpoint } = (await import(`${BUILT}endpoint.js`)) as {
+      modelEndpoint: (env: NodeJS.ProcessEnv) => Middleware;
+    };
+    const url = await serve(page, port, modelEndpoint(live ? process.env : {}));
+    const model = live
+      ? "The model is live, and its requests are charged to your key."
+      : "The model is a script, not an AI. For a real one, see tcc demo --help.";
+    await emit(options, { type: "demo", url, scripted: !live }, [
+      ["The demo is at ", bold(url)],
+      [model],
+      [dim("Press Ctrl+C to stop.")],
+    ]);
+  });

@@ -1,0 +1,132 @@
+import { explainCall, type Explanation } from "../../core/audit/explain.js";
+import { clip } from "../../core/json/json.js";
+import type { LogEvent } from "../../core/model/event.js";
+import { matchesTool } from "../../core/model/manifest.js";
+import { textOf } from "../../core/model/proposal.js";
+import { quote, suggest } from "../../core/model/suggest.js";
+import { fold } from "../../core/state/snapshot.js";
+import type { Call } from "../../core/state/types.js";
+import { command } from "./command.js";
+import { eachSession, withSession, type InputOptions } from "./inputs.js";
+import { complain, emit, readerLeft } from "./output.js";
+import { bold, brief, dim, timeOf, toned, verdictOf, type Line, type Part } from "./text.js";
+import { signed } from "./timeline.js";
+
+const MOST_NAMES = 1000;
+
+export const explain = withSession(
+  command("explain", {
+    summary: "say why a call ran, or did not",
+    description:
+      "Follow a call from the user's request to its outcome: the proposal, the policy, each rule " +
+      "with the earlier call that satisfied it, and who approved.",
+    examples: {
+      "Why did it refund?": "tcc explain sessions/order-17.jsonl refund",
+      "Every cancellation in a folder": "tcc explain sessions 'cancel_*'",
+      "One call, by the id that tcc show prints": 'tcc explain sessions "$CALL_ID"',
+    },
+    finding: "a log is damaged",
+  }),
+)
+  .argument("<path>", "a file or a folder; - reads standard input")
+  .argument("[call]", "a call's id, or a tool's name, perhaps with *", "*")
+  .action(async (path: string, wanted: string, options: InputOptions) => {
+    const matches = ({ id, tool, manifest }: Call) =>
+      id === wanted || matchesTool(wanted, manifest ?? { id: tool, version: "" });
+    const tools = new Set<string>();
+    let found = 0;
+    await eachSession([path], { ...options, until: readerLeft }, async ({ id, file, events }) => {
+      const state = fold(events);
+      const imported = events[0]?.type === "session" && events[0].imported === true;
+      for (const call of state.calls) {
+        if (tools.size < MOST_NAMES) tools.add(call.tool);
+        if (!matches(call)) continue;
+        const explanation = explainCall(state, call);
+        const request = textOf(state.turns[call.turn]!.content);
+        await emit(
+          options,
+          { type: "call", session: id, file, imported, request, ...explanation },
+          [
+            ...(found++ > 0 ? [[]] : []),
+            [bold(call.tool), ` ${brief(call.args, 400)}`, dim(`  ${call.id} in ${id}`)],
+            ...(request ? [row("Request", clip(request, 400))] : []),
+            ...chainOf(explanation, imported),
+          ],
+        );
+      }
+    });
+    if (found > 0 || process.exitCode) return;
+    if (tools.size === 0) return complain("No tool was called, so there is nothing to explain.");
+    complain(`No call has the id or the tool ${quote(wanted)}. ${suggest(wanted, tools)}`);
+  });
+
+const row = (label: string, ...parts: Part[]): Line => [dim(`  ${label.padEnd(10)}`), ...parts];
+
+function chainOf(explanation: Explanation, imported: boolean): Line[] {
+  const { proposal, policy, decisions, approvals, args } = explanation;
+  const when = imported ? "" : ` at ${timeOf(proposal.at)} UTC`;
+  const differs = JSON.stringify(proposal.args) !== JSON.stringify(args);
+  const ruled = [
+    ...decisions.map((each) => ({ seq: each.seq, lines: decisionOf(each) })),
+    ...approvals.map((each) => ({ seq: each.seq, lines: [approvalOf(each)] })),
+  ].sort((a, b) => a.seq - b.seq);
+  return [
+    row("Proposed", `by the ${proposal.by}${when}`, dim(`  event ${proposal.seq}`)),
+    ...(differs ? [row("", `as ${brief(proposal.args, 400)}`)] : []),
+    ...(proposal.text ? [row("", `saying ${brief(proposal.text, 400)}`)] : []),
+    ...(imported
+      ? [row("Policy", "none: this comes from a transcript. To try one, use tcc backtest.")]
+      : [
+          row("Policy", policy?.name ?? "none", dim(`  ${policy?.digest.slice(0, 12) ?? ""}`)),
+          ...ruled.flatMap(({ lines }) => lines),
+        ]),
+    ...outcomeOf(explanation),
+  ];
+}
+
+function decisionOf(decision: Explanation["decisions"][number]): Line[] {
+  const { verdict, reason, evidence, warnings, seq } = decision;
+  const plain = verdict === "allow" && evidence.length === 0 ? " (no rule applies)" : "";
+  const head = row("Decision", ...verdictOf(decision), reason ? ` ${reason}` : plain);
+  // A call is allowed past a rule that failed only if the rule warns, or an approval waived it.
+  const unheld = (id: string) =>
+    warnings?.some(({ rule }) => rule === id)
+      ? "warned"
+      : verdict === "allow"
+        ? "waived"
+        : "failed";
+  const rules = evidence.flatMap(({ rule, held, definition, prior }) => {
+    const { when, require, after, once } = definition ?? {};
+    const terms = [
+      when && `when ${when}`,
+      require && `require ${require}`,
+      after && `after ${[...(after.tools ?? []), ...(after.tags ?? [])].join(" or ")}`,
+      after?.same && `with the same ${after.same.join(", ")}`,
+      after?.where && `where ${after.where}`,
+      once && `once per ${once.join(", ") || "session"}`,
+    ].filter(Boolean);
+    const line = row("", toned(held ? "held" : unheld(rule), 7), rule, dim(`  ${terms.join(" ")}`));
+    if (!prior) return [line];
+    const gave = prior.answer?.ok ? brief(prior.answer.output) : prior.status;
+    return [line, row("", `       ${prior.tool} ${brief(prior.args)} gave ${gave}`)];
+  });
+  return [[...head, dim(`  event ${seq}`)], ...rules];
+}
+
+function approvalOf(approval: LogEvent<"approval">): Line {
+  const { approved, args, at, seq } = approval;
+  const edit = args === undefined ? "" : `, with the arguments edited to ${brief(args, 400)}`;
+  const rest = `${signed(approval)} at ${timeOf(at)} UTC${edit}`;
+  return row("Approval", toned(approved ? "approved" : "denied"), rest, dim(`  event ${seq}`));
+}
+
+function outcomeOf({ status, dispatch, answer, settlement }: Explanation): Line[] {
+  const result = answer?.ok ? brief(answer.output, 400) : clip(answer?.error.message ?? "", 400);
+  const unrun = answer ? "it never ran" : "it has not run";
+  const lines = [row("Outcome", toned(status.replace("_", " ")), `: ${dispatch ? result : unrun}`)];
+  if (!settlement) return lines;
+  return [
+    ...lines,
+    row("Settled", `as ${settlement.ran ? "run" : "not run"}${signed(settlement)}`),
+  ];
+}

@@ -1,0 +1,122 @@
+import { InvalidArgumentError, type Command } from "commander";
+import { readSessions, type ReadSession } from "../../core/audit/read.js";
+import { verify } from "../../core/audit/verify.js";
+import { codeOf, messageOf } from "../../core/model/errors.js";
+import { quote } from "../../core/model/suggest.js";
+import { readDeclarations, TOOLS_FILE } from "./declarations.js";
+import { chunksOf, filesAt, nameOf, STDIN } from "./files.js";
+import { complain, FINDING, MISUSE, note, progress } from "./output.js";
+import { count, escaped } from "./text.js";
+
+export interface InputOptions {
+  readonly json?: boolean;
+  readonly session?: string;
+  readonly tools?: string;
+  readonly errorPattern?: RegExp;
+  /** A profile file, which is no input even if it is in an input folder. */
+  readonly policy?: string;
+}
+
+interface Reading extends InputOptions {
+  /** What to do with a log whose chain is broken. All but "pass" report it. Default: "skip". */
+  readonly damaged?: "skip" | "warn" | "pass";
+  /** Point out results that seem to need `--error-pattern`. */
+  readonly hint?: boolean;
+  /** Stop early once this holds. */
+  readonly until?: () => boolean;
+}
+
+export interface Input extends ReadSession {
+  readonly file: string;
+}
+
+function patternOf(source: string): RegExp {
+  if (!source) throw new InvalidArgumentError("An empty pattern would match every result.");
+  try {
+    return new RegExp(source);
+  } catch (error) {
+    throw new InvalidArgumentError(`${messageOf(error)}.`);
+  }
+}
+
+/** Adds the paths to read, and `--session`. */
+export const withInputs = (command: Command): Command =>
+  withSession(command).argument("[paths...]", "files or folders; none, or -, reads standard input");
+
+export const withSession = (command: Command): Command =>
+  command.option("-s, --session <id>", "only the session with this id");
+
+/** Adds the options that say what a transcript cannot. */
+export const withTranscripts = (command: Command): Command =>
+  command
+    .option("--tools <file>", `for transcripts, the model's tools: ${TOOLS_FILE}`)
+    .option(
+      "--error-pattern <regex>",
+      "for transcripts, a result that matches is a failure that had no effect, as with '^Error'",
+      patternOf,
+    );
+
+const failuresTakenAsSuccess = ({ kind, events }: ReadSession): number =>
+  events.filter(
+    (event) =>
+      kind === "transcript" &&
+      event.type === "outcome" &&
+      typeof event.output === "string" &&
+      event.output.startsWith("Error"),
+  ).length;
+
+/** Reports what is wrong with one input. A damaged log is a finding; the rest is unreadable. */
+function report(error: unknown, where = ""): void {
+  const code = codeOf(error) === "corrupt_log" ? FINDING : MISUSE;
+  complain(where + escaped(messageOf(error)), code);
+}
+
+/**
+ * Visits the sessions in `paths` one at a time. A bad file or
+ * session is reported and sets the exit code, and the rest is still read. So does finding none.
+ */
+export async function eachSession(
+  paths: readonly string[],
+  options: Reading,
+  visit: (input: Input) => Promise<void>,
+): Promise<void> {
+  const { session: wanted, errorPattern, damaged = "skip", until } = options;
+  const tools = options.tools === undefined ? undefined : await readDeclarations(options.tools);
+  const isError = errorPattern && ((text: string) => errorPattern.test(text));
+  const skip = [options.tools, options.policy].filter((path) => path !== undefined);
+  const named = paths.length > 0 ? paths : [STDIN];
+  const files = (await Promise.all(named.map((path) => filesAt(path, skip)))).flat();
+
+  let [read, visited, doubtful] = [0, 0, 0];
+  for (const [index, file] of files.entries()) {
+    const name = nameOf(file);
+    try {
+      for await (const session of readSessions(chunksOf(file), { name, tools, isError })) {
+        read++;
+        progress(() => `${count(read, "session")}, file ${index + 1} of ${files.length}: ${file}`);
+        if (wanted !== undefined && session.id !== wanted) continue;
+        const where = `${name}, session ${escaped(quote(session.id))}: `;
+        const chain = damaged !== "pass" && session.lines && verify(session.lines);
+        if (chain && !chain.ok) {
+          complain(where + escaped(chain.message), FINDING);
+          if (damaged === "skip") continue;
+        }
+        visited++;
+        if (options.hint && !errorPattern) doubtful += failuresTakenAsSuccess(session);
+        await visit({ ...session, file }).catch((error: unknown) => report(error, where));
+        if (until?.()) return;
+      }
+    } catch (error) {
+      report(error);
+    }
+  }
+  if (doubtful > 0) {
+    note(
+      `tcc: ${count(doubtful, "result")} starting with "Error" counted as success. ` +
+        `If that is how your tools fail, add --error-pattern '^Error'.`,
+    );
+  }
+  if (visited === 0 && !process.exitCode) {
+    complain(`There is no session ${quote(wanted ?? "")} among the ${read} read. See tcc ls.`);
+  }
+}

@@ -1,0 +1,54 @@
+import { clip } from "../../core/json/json.js";
+import { textOf } from "../../core/model/proposal.js";
+import { fold } from "../../core/state/snapshot.js";
+import { command } from "./command.js";
+import { eachSession, withInputs, type InputOptions } from "./inputs.js";
+import { emit, readerLeft } from "./output.js";
+import { dim, timeOf, toned, type Line } from "./text.js";
+
+const ID_WIDTH = 22;
+const HEADER: Line = [
+  dim(`${"SESSION".padEnd(ID_WIDTH)}  STARTED (UTC)     STATUS     CALLS  REFUSED  REQUEST`),
+];
+
+export const ls = withInputs(
+  command("ls", {
+    summary: "list sessions",
+    description: "List sessions, one a line, with their status and first request.",
+    examples: {
+      "Every session in a folder": "tcc ls sessions",
+      "Those that wait for someone": `tcc ls sessions --json | jq 'select(.status == "waiting")'`,
+    },
+    finding: "a log is damaged",
+  }),
+).action(async (paths: string[], options: InputOptions) => {
+  let first = true;
+  await eachSession(
+    paths,
+    { ...options, damaged: "warn", until: readerLeft },
+    async ({ id, kind, file, events }) => {
+      const state = fold(events);
+      const [start] = events;
+      const imported = start?.type === "session" && start.imported === true;
+      const startedAt = imported ? undefined : start?.at;
+      const status = imported ? "imported" : state.status;
+      const { calls, refusals, head, policy, turns } = state;
+      const request = clip(textOf(turns.find((turn) => turn.kind === "model")?.content ?? []), 200);
+      const row: Line = [
+        `${id.padEnd(ID_WIDTH)}  `,
+        dim((startedAt === undefined ? "-" : timeOf(startedAt).slice(0, 16)).padEnd(18)),
+        toned(status, 9),
+        `${String(calls.length).padStart(7)}${String(refusals).padStart(9)}  `,
+        clip(request.replace(/\s+/g, " "), 48),
+      ];
+      const facts = { session: id, file, kind, status, startedAt, profile: policy?.name, head };
+      const sizes = { events: events.length, calls: calls.length, refusals };
+      await emit(
+        options,
+        { type: "session", ...facts, ...sizes, request },
+        first ? [HEADER, row] : [row],
+      );
+      first = false;
+    },
+  );
+});

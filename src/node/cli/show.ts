@@ -1,0 +1,79 @@
+import { basename, dirname } from "node:path";
+import { stat } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { readChain, type Head } from "../../core/log/chain.js";
+import { isSessionId } from "../../core/model/ids.js";
+import type { LogEvent } from "../../core/model/event.js";
+import { FileEventLog } from "../file-log/file-event-log.js";
+import { command, misuse } from "./command.js";
+import { nameOf, STDIN, unreadable } from "./files.js";
+import { eachSession, withInputs, type InputOptions } from "./inputs.js";
+import { emit, readerLeft } from "./output.js";
+import { Timeline } from "./timeline.js";
+
+const POLL_MS = 200;
+
+interface Options extends InputOptions {
+  readonly follow?: boolean;
+  readonly full?: boolean;
+}
+
+export const show = withInputs(
+  command("show", {
+    summary: "print a session's timeline",
+    description:
+      "Print what the user asked, what the model proposed, what policy decided and what came " +
+      "of it. Each line starts with its event's seq and its time in UTC. --json prints the events.",
+    examples: {
+      "One session": "tcc show sessions/order-17.jsonl",
+      "The same, picked from a folder, with nothing cut short":
+        "tcc show sessions --session order-17 --full",
+      "Watch the latest session as it runs": "tcc show sessions --follow",
+    },
+    finding: "a log is damaged",
+  }),
+)
+  .option("-f, --follow", "go on printing one log as it grows; in a folder, the latest")
+  .option("--full", "do not cut long texts, arguments and results")
+  .action(async (paths: string[], options: Options) => {
+    if (options.follow) return follow(paths, options);
+    let first = true;
+    await eachSession(
+      paths,
+      { ...options, damaged: "warn", until: readerLeft },
+      async ({ id, events }) => {
+        const timeline = new Timeline(id, options.full);
+        if (!first && !options.json) await emit(options, {}, [[], []]);
+        first = false;
+        await printEvents(timeline, events, options);
+      },
+    );
+  });
+
+async function printEvents(timeline: Timeline, events: readonly LogEvent[], options: Options) {
+  for (const event of events) await emit(options, event, options.json ? [] : timeline.add(event));
+}
+
+/** Reads through the file store, which knows a half-written line from a damaged one. */
+async function follow([path = STDIN, ...others]: string[], options: Options): Promise<void> {
+  if (path === STDIN || others.length > 0) throw misuse("--follow takes one log file or folder.");
+  const stats = await stat(path).catch((error) => Promise.reject(unreadable(path, error)));
+  const log = new FileEventLog(stats.isDirectory() ? path : dirname(path));
+  const id = stats.isDirectory()
+    ? (options.session ?? (await log.list({ limit: 1 })).sessions[0]?.id)
+    : basename(path, ".jsonl");
+  if (!isSessionId(id) || (await log.read(id, { to: 1 })).length === 0) {
+    throw misuse(`${nameOf(path)} has no such log to follow. A log is named <session>.jsonl.`);
+  }
+  const timeline = new Timeline(id, options.full);
+  for (let head: Head | undefined; !readerLeft(); await sleep(POLL_MS)) {
+    // The last event is read again, to notice a log that was cut, replaced or deleted.
+    const lines = await log.read(id, { from: head?.seq ?? 0 });
+    if (head && !lines.shift()?.endsWith(`"${head.hash}"}`)) {
+      throw misuse(`Session "${id}" was cut, replaced or deleted while it was followed.`);
+    }
+    const events = readChain(id, lines, head);
+    head = events.at(-1) ?? head;
+    await printEvents(timeline, events, options);
+  }
+}

@@ -1,0 +1,47 @@
+import { InvalidArgumentError } from "commander";
+import { verify as verifyLog } from "../../core/audit/verify.js";
+import type { Head } from "../../core/log/chain.js";
+import { command, misuse } from "./command.js";
+import { nameOf } from "./files.js";
+import { eachSession, withInputs, type InputOptions } from "./inputs.js";
+import { count, dim } from "./text.js";
+import { Tally } from "./tally.js";
+
+function headOf(text: string): string | Head {
+  const [, seq, hash] = /^(?:(\d+):)?([\da-f]{64})$/i.exec(text) ?? [];
+  if (!hash) throw new InvalidArgumentError("A head is 64 hex digits, or <seq>:<those digits>.");
+  return seq ? { seq: Number(seq), hash } : hash;
+}
+
+export const verify = withInputs(
+  command("verify", {
+    summary: "check that logs are intact",
+    description:
+      "Check each log's hash chain, and name its first bad event. A cut tail, or a log that was " +
+      "rewritten whole, shows only against a head that you kept elsewhere.",
+    examples: {
+      "Check every log, and keep the heads": "tcc verify sessions --json > heads.jsonl",
+      "Check one against its head": 'tcc verify sessions/order-17.jsonl --head "$HEAD"',
+    },
+    finding: "a log is damaged, or lacks the head",
+  }),
+)
+  .option("--head <[seq:]hash>", "an event that the log must hold; for one session", headOf)
+  .action(async (paths: string[], options: InputOptions & { head?: string | Head }) => {
+    const { head } = options;
+    const tally = new Tally(options);
+    let seen = 0;
+    await eachSession(paths, { ...options, damaged: "pass" }, async (input) => {
+      if (!input.lines) throw misuse("it is a transcript, and only a log has hashes to verify.");
+      if (head && seen++ > 0) throw misuse("--head is for one session. Choose it with --session.");
+      const result = verifyLog(input.lines, { head });
+      await tally.add(
+        input,
+        result,
+        result.ok
+          ? [count(result.events, "event"), dim(`  head ${result.head.seq}:${result.head.hash}`)]
+          : [`${result.message} In ${nameOf(input.file)}.`],
+      );
+    });
+    await tally.finish("intact", "damaged");
+  });
