@@ -66,7 +66,7 @@ describe("show", () => {
       appendFileSync(join(folder, "live/order-17.jsonl"), text.slice(middle));
       await expect.poll(() => seen.stdout, { timeout: 60_000 }).toBe(tcc("show sessions").stdout);
       write("live/order-17.jsonl", jsonLines(events.slice(0, 2)));
-      expect(await status).toBe(2);
+      expect(await status).toBe(1);
       expect(seen.stderr).toContain("was cut");
     } finally {
       child.kill();
@@ -191,6 +191,7 @@ test.each([
   ["ls --bogus", "unknown option"],
   ["ls missing", "missing cannot be read: there is no such file"],
   ["ls sessions --session other", 'no session "other"'],
+  ["show edited.jsonl --follow", "must be named order-17.jsonl"],
   ["verify sessions --head abc", "64 hex digits"],
   ["backtest sessions", "--policy"],
   ["backtest sessions -p same.json --error-pattern (", "Invalid regular expression"],

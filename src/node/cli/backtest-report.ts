@@ -27,7 +27,7 @@ export const isNotable = (entry: Entry): boolean => entry.changed || isUndetermi
 function rowsOf(entry: Entry): Pick<Row, "rule" | "before" | "after">[] {
   const { before, after, warnings = [] } = entry;
   const row = (by: { rule?: string; code?: string }, verdict: string) => ({
-    rule: by.rule ?? by.code ?? "(other)",
+    rule: by.rule ?? by.code ?? "(see below)",
     before: before.verdict,
     after: verdict,
   });

@@ -1,11 +1,11 @@
 import { InvalidArgumentError, type Command } from "commander";
 import { readSessions, type ReadSession } from "../../core/audit/read.js";
 import { verify } from "../../core/audit/verify.js";
-import { codeOf, messageOf } from "../../core/model/errors.js";
+import { messageOf } from "../../core/model/errors.js";
 import { quote } from "../../core/model/suggest.js";
 import { readDeclarations, TOOLS_FILE } from "./declarations.js";
 import { chunksOf, filesAt, nameOf, STDIN } from "./files.js";
-import { complain, FINDING, MISUSE, note, progress } from "./output.js";
+import { complain, exitCodeOf, FINDING, note, progress } from "./output.js";
 import { count, escaped } from "./text.js";
 
 export interface InputOptions {
@@ -65,10 +65,9 @@ const failuresTakenAsSuccess = ({ kind, events }: ReadSession): number =>
       event.output.startsWith("Error"),
   ).length;
 
-/** Reports what is wrong with one input. A damaged log is a finding; the rest is unreadable. */
+/** Reports what is wrong with one input. */
 function report(error: unknown, where = ""): void {
-  const code = codeOf(error) === "corrupt_log" ? FINDING : MISUSE;
-  complain(where + escaped(messageOf(error)), code);
+  complain(where + escaped(messageOf(error)), exitCodeOf(error));
 }
 
 /**

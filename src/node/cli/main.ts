@@ -9,10 +9,19 @@ import { demo } from "./demo.js";
 import { explain } from "./explain.js";
 import { importCommand } from "./import.js";
 import { ls } from "./ls.js";
-import { clearProgress, complain, exitWith, MISUSE, note, watchStreams } from "./output.js";
+import {
+  clearProgress,
+  complain,
+  exitCodeOf,
+  exitWith,
+  MISUSE,
+  note,
+  watchStreams,
+} from "./output.js";
 import { replay } from "./replay.js";
 import { show } from "./show.js";
 import { verify } from "./verify.js";
+import { view } from "./view.js";
 
 const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
 
@@ -34,7 +43,18 @@ const program = new Command("tcc")
   .configureOutput({ writeErr: note })
   .exitOverride();
 
-for (const each of [demo, ls, show, explain, verify, replay, importCommand, backtest, check]) {
+for (const each of [
+  demo,
+  view,
+  ls,
+  show,
+  explain,
+  verify,
+  replay,
+  importCommand,
+  backtest,
+  check,
+]) {
   each.copyInheritedSettings(program).showHelpAfterError(`See tcc ${each.name()} --help.`);
   program.addCommand(each);
 }
@@ -43,7 +63,7 @@ watchStreams();
 try {
   await program.showHelpAfterError("See tcc --help.").parseAsync();
 } catch (error) {
-  if (!(error instanceof CommanderError)) complain(messageOf(error));
+  if (!(error instanceof CommanderError)) complain(messageOf(error), exitCodeOf(error));
   else if (error.exitCode !== 0) exitWith(MISUSE);
 }
 clearProgress();

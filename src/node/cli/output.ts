@@ -66,6 +66,9 @@ export function complain(message: string, code: typeof FINDING | typeof MISUSE =
   complained = true;
 }
 
+/** A damaged log is a finding; any other failure is misuse or unreadable input. */
+export const exitCodeOf = (error: unknown) => (codeOf(error) === "corrupt_log" ? FINDING : MISUSE);
+
 /** Whether some input was passed over with a complaint. */
 export const isIncomplete = (): boolean => complained;
 

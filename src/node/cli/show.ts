@@ -1,14 +1,15 @@
-import { basename, dirname } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { readSessions } from "../../core/audit/read.js";
 import { readChain, type Head } from "../../core/log/chain.js";
 import { isSessionId } from "../../core/model/ids.js";
 import type { LogEvent } from "../../core/model/event.js";
 import { FileEventLog } from "../file-log/file-event-log.js";
 import { command, misuse } from "./command.js";
-import { nameOf, STDIN, unreadable } from "./files.js";
+import { chunksOf, nameOf, STDIN, unreadable } from "./files.js";
 import { eachSession, withInputs, type InputOptions } from "./inputs.js";
-import { emit, readerLeft } from "./output.js";
+import { complain, emit, FINDING, readerLeft } from "./output.js";
 import { Timeline } from "./timeline.js";
 
 const POLL_MS = 200;
@@ -62,15 +63,25 @@ async function follow([path = STDIN, ...others]: string[], options: Options): Pr
   const id = stats.isDirectory()
     ? (options.session ?? (await log.list({ limit: 1 })).sessions[0]?.id)
     : basename(path, ".jsonl");
-  if (!isSessionId(id) || (await log.read(id, { to: 1 })).length === 0) {
-    throw misuse(`${nameOf(path)} has no such log to follow. A log is named <session>.jsonl.`);
+  if (!isSessionId(id)) throw misuse(`${nameOf(path)} has no <session>.jsonl to follow.`);
+  const file = stats.isDirectory() ? log.locate(id) : path;
+  // The store would call a renamed log, or a transcript, damaged.
+  const sessions = readSessions(chunksOf(file), { name: nameOf(file) });
+  const { value: first } = await sessions.next();
+  await sessions.return();
+  if (first?.kind !== "log") throw misuse(`${nameOf(file)} is a transcript. --follow needs a log.`);
+  if (log.locate(first.id) !== resolve(file)) {
+    throw misuse(`To be followed, ${nameOf(file)} must be named ${first.id}.jsonl.`);
   }
   const timeline = new Timeline(id, options.full);
   for (let head: Head | undefined; !readerLeft(); await sleep(POLL_MS)) {
     // The last event is read again, to notice a log that was cut, replaced or deleted.
     const lines = await log.read(id, { from: head?.seq ?? 0 });
     if (head && !lines.shift()?.endsWith(`"${head.hash}"}`)) {
-      throw misuse(`Session "${id}" was cut, replaced or deleted while it was followed.`);
+      return complain(
+        `Session "${id}" was cut, replaced or deleted while it was followed.`,
+        FINDING,
+      );
     }
     const events = readChain(id, lines, head);
     head = events.at(-1) ?? head;
