@@ -60,6 +60,7 @@ export {
 } from "./loop/classifier.js";
 export type { Constraint, Operator, RunnerOptions } from "./loop/options.js";
 export type { ProposeRequest, Proposer } from "./loop/proposer.js";
+export type { Recovery } from "./loop/recover.js";
 export { LoopRunner } from "./loop/runner.js";
 export type {
   AnswerOptions,

@@ -33,7 +33,10 @@ export function seal(
   const hash = sha256(text);
   event.hash = hash;
   const line = `${text.slice(0, -1)},"hash":"${hash}"}`;
-  return { seq, at, prev, hash, line, event: event as LogEvent };
+  const record = { seq, at, prev, hash, line, event: event as LogEvent };
+  return body.type === "session" && body.owner !== undefined
+    ? { ...record, owner: body.owner }
+    : record;
 }
 
 /** Why a line is not the next event of a chain. */

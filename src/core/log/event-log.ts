@@ -8,6 +8,8 @@ export interface LogRecord {
   readonly hash: string;
   /** The event as JSON, with no line break. Store this text and return it unchanged. */
   readonly line: string;
+  /** On a session's first record, if it has an owner. A store may index it for `list`. */
+  readonly owner?: string;
 }
 
 /** What a store knows about a session without reading its events. */
@@ -34,8 +36,11 @@ export interface LogChange {
 export interface Lease {
   /** True once the store has given the lease to someone else. */
   readonly lost: boolean;
-  /** Never rejects, and may be called twice. */
-  release(): Promise<void>;
+  /**
+   * Never rejects, and may be called twice. `restingAt` is the `seq` at which the session came to
+   * rest, if it did. A store with `unattended` remembers it.
+   */
+  release(restingAt?: number): Promise<void>;
 }
 
 /**
@@ -62,8 +67,11 @@ export interface EventLog {
   /** The lines with `from <= seq < to`. A session that does not exist has none. */
   read(session: string, range?: { from?: number; to?: number }): Promise<string[]>;
 
-  /** A page of sessions. `limit` defaults to 100. */
-  list(options?: { limit?: number; cursor?: string }): Promise<SessionPage>;
+  /**
+   * A page of sessions. `limit` defaults to 100. With `owner`, a store may leave out the sessions
+   * of others, to save the runner from checking each one.
+   */
+  list(options?: { limit?: number; cursor?: string; owner?: string }): Promise<SessionPage>;
 
   /**
    * Calls `listener` after changes to one session, or to any, including those made by other tabs
@@ -79,6 +87,12 @@ export interface EventLog {
 
   /** Removes a session for good. Removing one that does not exist does nothing. */
   delete(session: string): Promise<void>;
+
+  /**
+   * The sessions that nobody living holds the lease of, and whose last `seq` is above 0 and above
+   * the one at which they last came to rest. Without it, `runner.recover()` looks at every session.
+   */
+  unattended?(): Promise<string[]>;
 
   /** Where a person would find the session, such as a file's path. It is used in errors. */
   locate?(session: string): string;

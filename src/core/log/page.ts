@@ -1,7 +1,7 @@
 import { ControlError } from "../model/errors.js";
 import { DEFAULT_PAGE_SIZE, type SessionEntry, type SessionPage } from "./event-log.js";
 
-const newestFirst = (a: SessionEntry, b: SessionEntry) =>
+export const newestFirst = (a: SessionEntry, b: SessionEntry) =>
   b.updatedAt - a.updatedAt || (a.id < b.id ? 1 : a.id > b.id ? -1 : 0);
 
 /** The size of a page and the entry that it follows, checked. */

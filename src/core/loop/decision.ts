@@ -13,11 +13,6 @@ import type { Setup } from "./options.js";
 /** A tool that keeps killing its process must not be tried for ever. */
 const MAX_ATTEMPTS = 5;
 
-interface Prepared extends Gathered {
-  /** The constraints were not asked, because the call was rejected without them. */
-  readonly unasked?: true;
-}
-
 /** Everything from outside the log that the decision on a call needs. */
 export async function prepare(
   setup: Setup,
@@ -25,14 +20,14 @@ export async function prepare(
   policy: Policy,
   call: Call,
   abort: AbortController,
-): Promise<Prepared> {
+): Promise<Gathered> {
   if (policy.profile.rules.length > 0) await loadExpressions(policy.profile);
   const gathered = await gather(setup, policy, call, abort);
   if (!setup.constraints || call.dispatch || !call.manifest) return gathered;
   const { args, inputs } = gathered;
   const now = setup.clock.now();
   const { verdict } = decideCall(journal.fold, { policy, call, args, inputs, now });
-  if (verdict === "reject") return { ...gathered, unasked: true };
+  if (verdict === "reject") return { args, inputs: { ...inputs, unasked: true } };
   const constraints = await askConstraints(setup, journal, policy, call, args, abort);
   return constraints.length > 0 ? { args, inputs: { ...inputs, constraints } } : gathered;
 }
@@ -42,13 +37,13 @@ export function decisionEvents(
   fold: Fold,
   policy: Policy,
   call: Call,
-  { args, inputs, unasked }: Prepared,
+  { args, inputs }: Gathered,
   now: number,
   executor: string | undefined,
 ): EventBody[] {
   const decision = decideCall(fold, { policy, call, args, inputs, now });
   // A rule that reads the clock has stopped rejecting, so the constraints must be asked after all.
-  if (unasked && decision.verdict !== "reject") return [];
+  if (inputs.unasked && decision.verdict !== "reject") return [];
   const allowed = decision.verdict === "allow";
   const attempt = (call.dispatch?.attempt ?? 0) + 1;
   // A call that may have run is never "rejected", which would say that it did not.

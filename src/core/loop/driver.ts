@@ -37,6 +37,7 @@ export class Driver {
     const { journal } = loop;
     let lease = given;
     let following: AbortController | undefined;
+    let restingAt: number | undefined;
     let unsubscribe: (() => void) | undefined;
     try {
       unsubscribe = journal.subscribe(() => following && !loop.hasWork && following.abort(), {
@@ -54,9 +55,10 @@ export class Driver {
       }
       if (journal.fold.unsupported) throw unsupported(journal.fold.unsupported);
       if (lease) await loop.run(lease);
+      if (!loop.hasWork) restingAt = journal.fold.head?.seq;
     } finally {
       unsubscribe?.();
-      await lease?.release();
+      await lease?.release(restingAt);
     }
   }
 }

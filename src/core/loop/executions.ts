@@ -3,11 +3,12 @@ import type { Policy } from "../model/profile.js";
 import { inDoubt, unknownOutcome } from "../state/call.js";
 import type { Fold } from "../state/fold.js";
 import type { Call } from "../state/types.js";
-import { createContext, type Grant } from "../tools/context.js";
+import type { Grant, ToolContext } from "../tools/context.js";
 import type { AnyTool, ToolHandler } from "../tools/define.js";
 
+import { execute } from "./execute.js";
 import type { Journal } from "./journal.js";
-import { resultOfReturn, resultOfThrow, type Result } from "./result.js";
+import { resultOfReturn, type Result } from "./result.js";
 
 /** A result that is not in the log yet. */
 interface InHand {
@@ -24,8 +25,9 @@ export function grantOf(fold: Fold, call: Call, { profile }: Policy): Grant {
   return {
     sessionId: fold.id,
     callId: call.id,
-    attempt: call.dispatch!.attempt,
+    attempt: call.dispatch?.attempt ?? 1,
     context: fold.context,
+    timeoutMs: call.manifest!.timeoutMs ?? profile.timeoutMs,
     maxOutputBytes: profile.maxOutputBytes,
     capabilities: profile.capabilities,
     hosts: call.manifest!.hosts ?? profile.allowedHosts,
@@ -97,48 +99,23 @@ export class Executions {
     reconciled?: true,
   ): void {
     const { clock, fold } = this.journal;
-    const abort = new AbortController();
-    const started = clock.now();
-    let finished = false;
-    const hold = (result: Result) => {
-      // A reconcile that fails in any way has found out nothing.
-      const unknown = reconciled && result.status !== "ok" && !result.noEffect;
-      this.#hold({
-        call: call.id,
-        result: unknown ? { status: "unknown", error: CUT_OFF, cause: result.cause } : result,
-        reconciled: unknown ? undefined : reconciled,
-        elapsedMs: clock.now() - started,
-      });
-    };
-
-    const ms = call.manifest!.timeoutMs ?? policy.profile.timeoutMs;
-    const stopTimer = clock.after(ms, () => {
-      hold({
-        status: "timeout",
-        error: {
-          code: "timeout",
-          message: `The tool gave no result within ${ms} ms. It may still take effect.`,
-        },
-      });
-      abort.abort();
-    });
-    this.#open.set(call.id, () => {
-      stopTimer();
-      if (!finished) abort.abort();
-    });
-
-    const context = createContext(grantOf(fold, call, policy), abort);
-    const run = async (): Promise<Result> => {
+    const grant = grantOf(fold, call, policy);
+    const work = async (context: ToolContext): Promise<Result> => {
       const value = await handler(call.args as never, context);
       if (reconciled && value === undefined) return { status: "unknown" };
-      return resultOfReturn(value, tool?.output, policy.profile.maxOutputBytes);
+      return resultOfReturn(value, tool?.output, grant.maxOutputBytes);
     };
-    const finish = (result: Result) => {
-      finished = true;
-      stopTimer();
-      hold(result);
-    };
-    run().then(finish, (error: unknown) => finish(resultOfThrow(error)));
+    const stop = execute(clock, grant, work, (result, elapsedMs) => {
+      // A reconcile that fails in any way has found out nothing.
+      if (reconciled && result.status !== "ok" && !result.noEffect) {
+        this.#hold({
+          call: call.id,
+          result: { status: "unknown", error: CUT_OFF, cause: result.cause },
+          elapsedMs,
+        });
+      } else this.#hold({ call: call.id, result, reconciled, elapsedMs });
+    });
+    this.#open.set(call.id, stop);
   }
 
   /** Records that a call was closed between its dispatch and its start. */

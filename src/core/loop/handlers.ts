@@ -1,3 +1,4 @@
+import { ControlError } from "../model/errors.js";
 import { toolRef } from "../model/manifest.js";
 import type { Call } from "../state/types.js";
 import type { AnyTool } from "../tools/define.js";
@@ -6,8 +7,13 @@ import type { AnyTool } from "../tools/define.js";
 export class Handlers {
   readonly #provided = new Set<{ readonly ref: string; readonly tool: AnyTool }>();
 
-  add(tool: AnyTool): () => void {
+  /** `check` may refuse the tool by throwing. */
+  add(tool: AnyTool, check?: (ref: string) => void): () => void {
+    if (typeof tool?.run !== "function") {
+      throw new ControlError("invalid_tool", "Provide a tool with a handler: tool.implement(run).");
+    }
     const entry = { ref: toolRef(tool.manifest), tool };
+    check?.(entry.ref);
     this.#provided.add(entry);
     return () => void this.#provided.delete(entry);
   }

@@ -1,4 +1,5 @@
 import type { Lease } from "../log/event-log.js";
+import { MAX_TIMEOUT_MS } from "../model/clock.js";
 import { failureOf } from "../model/errors.js";
 import type { EventBody } from "../model/event.js";
 import { decideFinish } from "../policy/decide.js";
@@ -52,8 +53,10 @@ export class Loop implements Local {
     return nextAction(this.journal.fold, this) !== undefined;
   }
 
-  awaits(call: Call): boolean {
-    return this.#starting.has(call.id) || this.executions.has(call);
+  awaitedUntil(call: Call): number | undefined {
+    if (this.#starting.has(call.id) || this.executions.has(call)) return Infinity;
+    const deadline = call.dispatch?.deadline;
+    return deadline !== undefined && this.setup.clock.now() < deadline ? deadline : undefined;
   }
 
   canRun(call: Call): boolean {
@@ -98,7 +101,7 @@ export class Loop implements Local {
           true,
         );
       case "wait":
-        return this.#changed();
+        return this.#changed(action.until);
     }
   }
 
@@ -232,7 +235,10 @@ export class Loop implements Local {
     });
   }
 
-  #changed(): Promise<void> {
-    return new Promise((resolve) => (this.#wake = resolve));
+  #changed(until: number): Promise<void> {
+    const changed = new Promise<void>((resolve) => (this.#wake = resolve));
+    if (until === Infinity) return changed;
+    const { clock } = this.setup;
+    return changed.finally(clock.after(Math.min(until - clock.now(), MAX_TIMEOUT_MS), this.#wake!));
   }
 }

@@ -1,9 +1,10 @@
 import { isObject } from "../json/json.js";
 import type { EventLog, SessionPage } from "../log/event-log.js";
+import { listOwned } from "../log/listing.js";
 import { MemoryEventLog } from "../log/memory.js";
 import { systemClock } from "../model/clock.js";
 import { ControlError } from "../model/errors.js";
-import { assertSessionId, randomId } from "../model/ids.js";
+import { randomId } from "../model/ids.js";
 import type { Routing } from "../model/profile.js";
 import { quote, suggest } from "../model/suggest.js";
 import { allowedTools, checkRequirements } from "../profile/fit.js";
@@ -11,9 +12,11 @@ import { readRouting, routesOf } from "../profile/read.js";
 import { Report } from "../profile/shape.js";
 import type { ToolRegistry } from "../tools/registry.js";
 import { notFound, optionalText, readJson } from "./commands.js";
+import { Handles } from "./handles.js";
 import { LocalSession } from "./local-session.js";
 import type { RunnerOptions, Setup } from "./options.js";
 import { currentPolicy, routeOf } from "./pin.js";
+import { recover, type Recovery } from "./recover.js";
 import type { Session, SessionOptions, SessionSource } from "./session.js";
 
 const MAX_CONTEXT_BYTES = 256 * 1024;
@@ -31,11 +34,7 @@ export class LoopRunner implements SessionSource {
   readonly log: EventLog;
   readonly registry: ToolRegistry;
   readonly #setup: Setup;
-  /** One object for each session that is in use, so that all its users share drafts and handlers. */
-  readonly #sessions = new Map<string, WeakRef<LocalSession>>();
-  readonly #dropped = new FinalizationRegistry<string>((id) => {
-    if (!this.#sessions.get(id)?.deref()) this.#sessions.delete(id);
-  });
+  readonly #sessions = new Handles((id) => new LocalSession(id, this.#setup));
 
   constructor(options: RunnerOptions) {
     assertKnown(
@@ -97,14 +96,15 @@ export class LoopRunner implements SessionSource {
    * `operator_not_approved` if the profile names a tool that is not installed or is withheld.
    */
   async createSession(options: SessionOptions = {}): Promise<Session> {
-    assertKnown(options, "createSession", "id profile context instructions");
+    assertKnown(options, "createSession", "id profile context instructions owner");
     const setup = this.#setup;
-    const session = this.#session(options.id ?? setup.ids());
+    const session = this.#sessions.get(options.id ?? setup.ids());
     const { journal } = session;
     if (options.id !== undefined) await journal.sync();
     if (journal.fold.head) return session;
 
     const profile = optionalText(options.profile, "A profile's name", 256);
+    const owner = optionalText(options.owner, "An owner", 256);
     const instructions = optionalText(options.instructions, "The instructions", MAX_INSTRUCTIONS);
     const context =
       options.context === undefined
@@ -115,7 +115,7 @@ export class LoopRunner implements SessionSource {
     if (profile !== undefined || !setup.classifier)
       await currentPolicy(setup, routeOf(setup, profile), instructions, true);
     await journal.commit(
-      (fold) => (fold.head ? [] : [{ type: "session", context, profile, instructions }]),
+      (fold) => (fold.head ? [] : [{ type: "session", context, profile, instructions, owner }]),
       true,
     );
     return session;
@@ -123,29 +123,33 @@ export class LoopRunner implements SessionSource {
 
   /** Opens a stored session. It only reads; `resume()` carries on a run that was cut off. */
   async openSession(id: string): Promise<Session> {
-    const session = this.#session(id);
+    const session = this.#sessions.get(id);
     await session.journal.sync();
     if (!session.journal.fold.head) throw notFound(id);
     return session;
   }
 
-  listSessions(options?: { limit?: number; cursor?: string }): Promise<SessionPage> {
-    return this.log.list(options);
+  /** A page of sessions, most recently updated first: all of them, or one owner's. */
+  listSessions(
+    options: { limit?: number; cursor?: string; owner?: string } = {},
+  ): Promise<SessionPage> {
+    const { owner } = options;
+    return owner === undefined ? this.log.list(options) : listOwned(this.log, owner, options);
+  }
+
+  /**
+   * Carries on every run whose driver has died, and resolves when they are at rest. It is safe to
+   * call on any number of servers at once. Failed turns are not retried.
+   *
+   * @example
+   * setInterval(() => runner.recover().catch(console.error), 5000);
+   */
+  recover(): Promise<Recovery> {
+    return recover(this.log, (id) => this.#sessions.get(id));
   }
 
   watchSessions(listener: () => void): () => void {
     return this.log.subscribe(() => listener());
-  }
-
-  #session(id: string): LocalSession {
-    assertSessionId(id);
-    let session = this.#sessions.get(id)?.deref();
-    if (!session) {
-      session = new LocalSession(id, this.#setup);
-      this.#sessions.set(id, new WeakRef(session));
-      this.#dropped.register(session, id);
-    }
-    return session;
   }
 }
 

@@ -48,6 +48,8 @@ export interface SessionOptions {
   readonly profile?: string;
   /** JSON that rules and tools can read and that the model cannot change, such as the user's id. */
   readonly context?: object;
+  /** Whose session it is, such as a user's id. `listSessions` can be limited to one owner. */
+  readonly owner?: string;
   /** Added after the profile's instructions. */
   readonly instructions?: string;
 }

@@ -64,6 +64,8 @@ export type DecisionInputs = {
     readonly code: "invalid_input" | "input_too_large";
     readonly message: string;
   };
+  /** The runner has constraints, but the call was rejected before they were asked. */
+  readonly unasked?: true;
   /** The custom constraints that objected. */
   readonly constraints?: readonly {
     readonly name: string;

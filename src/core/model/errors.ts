@@ -16,6 +16,14 @@ export type ErrorCode =
   | "not_pending"
   | "already_decided"
   | "key_conflict"
+  // Between a page and a server
+  | "forbidden"
+  | "too_large"
+  | "session_full"
+  | "overloaded"
+  | "unsupported_protocol"
+  | "unreachable"
+  | "server_error"
   // Storage
   | "conflict"
   | "storage_error"

@@ -31,6 +31,8 @@ export type Votes = {
 interface Bodies {
   session: {
     readonly context?: JsonObject;
+    /** Whose session it is, for listings and for access on a server. */
+    readonly owner?: string;
     /** The events were made from a transcript, so no policy really decided them. */
     readonly imported?: true;
     /** This is a redacted copy. It names the head of the original. */
@@ -91,6 +93,8 @@ interface Bodies {
     readonly executor: string;
     /** From 1. Never more than 1 for a `write`. */
     readonly attempt: number;
+    /** For a call that a page has claimed: the time after which its result is no longer awaited. */
+    readonly deadline?: number;
   };
   outcome: {
     readonly call: string;

@@ -14,13 +14,13 @@ export type Action =
   /** Find out about a write whose driver has gone. */
   | { readonly type: "reconcile"; readonly turn: Turn; readonly call: Call }
   | { readonly type: "end"; readonly turn: Turn; readonly event: EventBody<"end"> }
-  /** Tools are running. */
-  | { readonly type: "wait" };
+  /** Tools are running. A page that runs one has `until` to answer. */
+  | { readonly type: "wait"; readonly until: number };
 
 /** What a driver knows that the log does not. */
 export interface Local {
-  /** This driver has dispatched the call and expects its result. */
-  awaits(call: Call): boolean;
+  /** Until when a running call's result is expected: for ever if it runs here, or a page's deadline. */
+  awaitedUntil(call: Call): number | undefined;
   /** This driver could take a call that waits for a handler further. */
   canRun(call: Call): boolean;
   /** The end of a failed turn that is to be tried again. */
@@ -30,20 +30,21 @@ export interface Local {
 /** The next action, or undefined when the session is at rest. It runs nothing. */
 export function nextAction(fold: Fold, local: Local): Action | undefined {
   // Turns take it in turns: while one has a call in flight, no other moves.
-  const last = fold.calls.items[fold.ledger.history.at(-1) ?? -1];
-  if (
-    last &&
-    fold.open.size > 1 &&
-    fold.due(last.turn).some(({ status }) => status === "running")
-  ) {
-    return nextIn(fold, fold.turns.items[last.turn]!, local);
-  }
+  const inFlight = fold.open.size > 1 ? turnInFlight(fold) : undefined;
+  if (inFlight) return nextIn(fold, inFlight, local);
   for (const index of fold.open.keys()) {
     const action = nextIn(fold, fold.turns.items[index]!, local);
     if (action) return action;
   }
   const turn = fold.modelTurn;
   return local.retry && turn?.end === local.retry ? nextIn(fold, turn, local) : undefined;
+}
+
+/** The turn that has a call running, if one has. */
+export function turnInFlight(fold: Fold): Turn | undefined {
+  const last = fold.calls.items[fold.ledger.history.at(-1) ?? -1];
+  const running = last && fold.due(last.turn).some(({ status }) => status === "running");
+  return running ? fold.turns.items[last.turn] : undefined;
 }
 
 function nextIn(fold: Fold, turn: Turn, local: Local): Action | undefined {
@@ -99,14 +100,15 @@ export function isFinish({ proposal: { calls, text, truncated, votes } }: Step):
 }
 
 function nextAmong(due: readonly Call[], turn: Turn, local: Local): Action | undefined {
-  let running = false;
+  let until: number | undefined;
   for (const call of due) {
     if (call.status === "awaiting_approval") continue;
     if (call.status === "awaiting_handler" && !local.canRun(call)) continue;
-    if (call.status === "running" && local.awaits(call)) running = true;
+    const awaited = call.status === "running" ? local.awaitedUntil(call) : undefined;
+    if (awaited !== undefined) until = Math.min(until ?? Infinity, awaited);
     else if (call.dispatch && call.manifest?.effect === "write")
       return { type: "reconcile", turn, call };
     else return { type: "decide", turn, call, more: call !== due.at(-1) };
   }
-  return running ? { type: "wait" } : undefined;
+  return until === undefined ? undefined : { type: "wait", until };
 }

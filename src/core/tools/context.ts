@@ -25,6 +25,7 @@ export interface ToolContext {
 
 /** A context's data. It is JSON, so that the same context can be built in a worker or a page. */
 export type Grant = Pick<ToolContext, "sessionId" | "callId" | "attempt" | "context"> & {
+  readonly timeoutMs: number;
   readonly maxOutputBytes: number;
   readonly capabilities: readonly string[];
   readonly hosts: readonly string[];

@@ -1,0 +1,192 @@
+import type { Lease } from "../log/event-log.js";
+import { ControlError } from "../model/errors.js";
+import type { EventBody } from "../model/event.js";
+import type { Fold } from "../state/fold.js";
+import {
+  approvalEvent,
+  assertAsking,
+  assertInDoubt,
+  notFound,
+  readContent,
+  readKey,
+  readWord,
+  repeatOf,
+  settlementEvent,
+} from "./commands.js";
+import type { Driver } from "./driver.js";
+import { unsupported, type Journal } from "./journal.js";
+import type { Loop } from "./loop.js";
+import { needsClassifying, nextPolicy } from "./pin.js";
+import { nameCalls, readCall } from "./proposed-call.js";
+import type { AnswerOptions, ApproveOptions, CommandOptions, SettleOptions } from "./session.js";
+
+/** A command that is in the log, and the run that follows from it. */
+export interface Admitted {
+  /** The turn that it is about, if it is about one. */
+  readonly turn?: number;
+  readonly rest: Promise<void>;
+}
+
+const ignore = () => {};
+
+/** The first half of each command: check it, append its event, and set the driver going. */
+export class Admissions {
+  readonly loop: Loop;
+  readonly journal: Journal;
+  /** Commands are admitted one at a time, in the order in which they were given. */
+  #admissions: Promise<unknown> = Promise.resolve();
+
+  constructor(readonly driver: Driver) {
+    this.loop = driver.loop;
+    this.journal = driver.loop.journal;
+  }
+
+  async send(given: unknown, options?: CommandOptions): Promise<Admitted> {
+    const { driver, loop } = this;
+    const { setup } = loop;
+    const message = {
+      type: "message",
+      key: readKey(options?.key),
+      content: readContent(given),
+    } as const;
+    if (!setup.proposer)
+      throw new ControlError(
+        "invalid_argument",
+        "Give the runner a proposer before you send messages.",
+      );
+    return this.admit(async (fold) => {
+      const earlier = repeatOf(fold, message);
+      if (earlier !== undefined) return { turn: earlier, rest: driver.rest() };
+      if (driver.current && loop.hasWork) throw busy();
+      await driver.current?.catch(ignore);
+
+      const policy = needsClassifying(setup, fold) ? undefined : await nextPolicy(setup, fold);
+      const lease = await driver.lease();
+      const turn = await this.#append(lease, message, (current) => {
+        // With the lease in hand, a run that looks live has lost its driver, and is superseded.
+        if (!lease && current.status === "running") throw busy();
+        if (!policy) return [message];
+        if (policy.digest === current.policy?.digest)
+          return [{ ...message, policy: policy.digest }];
+        return [message, { type: "policy", turn: current.turns.items.length, ...policy }];
+      });
+      return { turn, rest: driver.rest(lease) };
+    });
+  }
+
+  /** `retries` says whether a turn that has failed is to be tried again. */
+  resume(retries: (fold: Fold) => boolean = () => true): Promise<Admitted> {
+    const { driver, loop, journal } = this;
+    return this.admit((fold) => {
+      const end = fold.modelTurn?.end;
+      journal.show({ fault: undefined });
+      if (end?.status !== "failed" || !retries(fold)) return { rest: driver.rest() };
+      loop.retry = end;
+      journal.show({ retrying: true });
+      const over = () => {
+        if (loop.retry !== end) return;
+        loop.retry = undefined;
+        journal.show({ retrying: false });
+      };
+      return { rest: driver.rest().finally(over) };
+    });
+  }
+
+  answer(id: string, approved: boolean, options: ApproveOptions = {}): Promise<Admitted> {
+    return this.admit(async (fold) => {
+      const event = approvalEvent(fold, id, approved, options);
+      const turn = await this.#append(
+        undefined,
+        event,
+        (current) => (assertAsking(current, id), [event]),
+      );
+      return { turn, rest: this.driver.rest() };
+    });
+  }
+
+  cancel(options: AnswerOptions = {}): Promise<Admitted> {
+    const { driver, loop, journal } = this;
+    return this.admit(async () => {
+      const { key, by } = readWord(options);
+      const event = { type: "end", key, status: "cancelled", reason: "cancelled", by } as const;
+      const turn = await this.#append(undefined, event, (fold) =>
+        fold.open.size > 0 || fold.modelTurn?.end?.status === "failed" ? [event] : [],
+      );
+      // A repeat of an old cancel must not wait for a run that began since.
+      const stopping = loop.hasWork ? undefined : driver.current?.catch(ignore);
+      return { turn, rest: Promise.resolve(stopping).then(() => journal.flush()) };
+    });
+  }
+
+  settle(id: string, options: SettleOptions): Promise<Admitted> {
+    return this.admit(async (fold) => {
+      const event = settlementEvent(fold, id, options);
+      await this.#append(undefined, event, (current) => (assertInDoubt(current, id), [event]));
+      return { rest: this.driver.rest() };
+    });
+  }
+
+  call(tool: unknown, args: unknown, options?: CommandOptions): Promise<Required<Admitted>> {
+    const { setup } = this.loop;
+    return this.admit(async (fold) => {
+      const key = readKey(options?.key);
+      const policy = await nextPolicy(setup, fold);
+      const call = readCall(tool, args, policy.profile.maxInputBytes);
+      const event = { type: "proposal", key, host: true, calls: [{ id: "", ...call }] } as const;
+      const turn = await this.#append(undefined, event, (current) => {
+        const proposal = { ...event, calls: nameCalls([call], current, setup.ids) };
+        return policy.digest === current.policy?.digest
+          ? [proposal]
+          : [{ type: "policy", ...policy }, proposal];
+      });
+      return { turn, rest: this.driver.rest() };
+    });
+  }
+
+  /** Runs a command's first part against the log as it now stands. */
+  admit<T>(command: (fold: Fold) => T | Promise<T>): Promise<T> {
+    const result = this.#admissions.then(async () => {
+      await this.journal.sync();
+      const { start, unsupported: event } = this.journal.fold;
+      if (event) throw unsupported(event);
+      if (!start) throw notFound(this.journal.id);
+      if (start.imported || start.redactedFrom) throw readOnly(this.journal.id);
+      if (this.loop.executions.holding) await this.loop.executions.deliver();
+      return command(this.journal.fold);
+    });
+    this.#admissions = result.then(ignore, ignore);
+    return result;
+  }
+
+  /** Appends a command unless its key is in the log, and gives the index of its turn. */
+  async #append(
+    lease: Lease | undefined,
+    event: EventBody,
+    build: (fold: Fold) => EventBody[],
+  ): Promise<number> {
+    let turn: number | undefined;
+    try {
+      await this.journal.commit((fold) => {
+        if (!fold.start) throw notFound(this.journal.id);
+        turn = repeatOf(fold, event);
+        return turn === undefined ? build(fold) : [];
+      });
+    } catch (error) {
+      await lease?.release();
+      throw error;
+    }
+    return turn ?? this.journal.fold.latestTurn?.index ?? -1;
+  }
+}
+
+const busy = () =>
+  new ControlError(
+    "busy",
+    "A run is going in this session. Wait for it with resume(), or cancel() it.",
+  );
+
+const readOnly = (id: string) =>
+  new ControlError(
+    "unsupported_log",
+    `Session "${id}" is an import or a redacted copy, which can only be read. Start a new session.`,
+  );
