@@ -25,6 +25,8 @@ declare class URL {
   hostname: string;
   port: string;
   pathname: string;
+  readonly host: string;
+  readonly searchParams: URLSearchParams;
 }
 declare class Headers {
   constructor(init?: RequestInit["headers"]);
@@ -39,11 +41,47 @@ interface RequestInit {
   redirect?: "follow" | "error" | "manual";
   signal?: AbortSignal | null;
 }
-interface Response {
+declare class URLSearchParams {
+  constructor(init?: Record<string, string>);
+  get(name: string): string | null;
+  toString(): string;
+}
+declare class TextDecoder {
+  constructor(label?: string, options?: { fatal?: boolean });
+  decode(bytes?: Uint8Array, options?: { stream?: boolean }): string;
+}
+declare class ReadableStream<T = Uint8Array> {
+  constructor(
+    source: {
+      pull(controller: { enqueue(chunk: T): void; close(): void }): Promise<void>;
+      cancel(): void;
+    },
+    strategy?: { highWaterMark: number },
+  );
+  cancel(): Promise<void>;
+  getReader(): {
+    read(): Promise<{ done: true; value?: undefined } | { done: false; value: T }>;
+    cancel(): Promise<void>;
+  };
+}
+interface Request {
+  readonly url: string;
+  readonly method: string;
+  readonly headers: Headers;
+  readonly body: ReadableStream | null;
+  readonly signal: AbortSignal;
+}
+declare class Response {
+  constructor(
+    body?: string | ReadableStream | null,
+    init?: { status?: number; headers?: RequestInit["headers"] },
+  );
+  readonly ok: boolean;
   readonly status: number;
   readonly type: string;
   readonly headers: Headers;
-  readonly body: { cancel(): Promise<void> } | null;
+  readonly body: ReadableStream | null;
+  text(): Promise<string>;
 }
 declare function fetch(url: string | URL, init?: RequestInit): Promise<Response>;
 declare function setTimeout(run: () => void, ms?: number): number;

@@ -1,0 +1,108 @@
+import { deepFreeze } from "../../json/json.js";
+import { execute } from "../../loop/execute.js";
+import { Handlers } from "../../loop/handlers.js";
+import { resultOfReturn, type Result } from "../../loop/result.js";
+import { systemClock } from "../../model/clock.js";
+import { codeOf, failureOf } from "../../model/errors.js";
+import { randomId } from "../../model/ids.js";
+import { turnInFlight } from "../../policy/next.js";
+import type { Call } from "../../state/types.js";
+import type { ToolContext } from "../../tools/context.js";
+import type { AnyTool } from "../../tools/define.js";
+import type { Reply, SessionCommand } from "../protocol.js";
+import type { Replica } from "./replica.js";
+
+/** How long a result is kept and offered again while the server cannot be reached. */
+const RESULT_PATIENCE_MS = 10 * 60_000;
+
+/** Claims and runs the client calls that this page has handlers for. */
+export class PageTools {
+  readonly handlers = new Handlers();
+  /** By call id, what aborts each call that is being claimed, run or reported. */
+  readonly #working = new Map<string, (() => void) | undefined>();
+  /** Calls whose claim failed as they then stood. */
+  #refused = new WeakSet<Call>();
+
+  constructor(
+    readonly replica: Replica,
+    readonly request: (command: SessionCommand, patienceMs?: number) => Promise<Reply>,
+    readonly onIdle: () => void,
+  ) {}
+
+  /** Whether this page has a call in hand. */
+  get busy(): boolean {
+    return this.#working.size > 0;
+  }
+
+  /** Gives calls whose claim failed another chance. */
+  forgive(): void {
+    this.#refused = new WeakSet();
+  }
+
+  /** Aborts what the server has closed, and claims what is waiting. Call it after every change. */
+  tend(): void {
+    const { fold, caughtUp } = this.replica;
+    for (const [id, abort] of this.#working) if (fold.call(id)?.answer) abort?.();
+    if (!caughtUp) return;
+    const inFlight = turnInFlight(fold);
+    for (const turn of inFlight ? [inFlight.index] : fold.open.keys()) {
+      for (const call of fold.due(turn)) {
+        const waits = call.status === "awaiting_handler" && call.manifest?.venue === "client";
+        const tool =
+          waits &&
+          !this.#working.has(call.id) &&
+          !this.#refused.has(call) &&
+          this.handlers.find(call);
+        if (tool) void this.#work(call, tool);
+      }
+      if (this.busy) return;
+    }
+  }
+
+  async #work(call: Call, tool: AnyTool): Promise<void> {
+    const { id } = call;
+    const token = randomId() + randomId();
+    this.#working.set(id, undefined);
+    try {
+      // The handler runs only on this reply. Nothing that a stream or a cache says can start it.
+      const { claim } = await this.request({ type: "claim", call: id, token });
+      if (!claim || this.replica.fold.call(id)?.answer) return;
+      const { args, grant } = deepFreeze(claim);
+      const result = await new Promise<Result | undefined>((resolve) => {
+        // The server holds the result to the output schema, so that it is parsed once.
+        const work = async (context: ToolContext) =>
+          resultOfReturn(await tool.run!(args as never, context), undefined, grant.maxOutputBytes);
+        const stop = execute(systemClock, grant, work, resolve);
+        this.#working.set(id, () => (stop(), resolve(undefined)));
+      });
+      if (result) await this.#report(id, token, result);
+    } catch (error) {
+      const code = codeOf(error);
+      if (code !== "busy") this.#refused.add(call);
+      // These only mean that another page, or the deadline, came first.
+      if (code !== "busy" && code !== "not_pending" && code !== "already_decided")
+        this.replica.fail(failureOf(error, "server_error"));
+      else await this.request({ type: "read" }).catch(() => {});
+    } finally {
+      this.#working.delete(id);
+      this.tend();
+      this.onIdle();
+    }
+  }
+
+  async #report(call: string, token: string, result: Result): Promise<void> {
+    try {
+      await this.request({ type: "result", call, token, result }, RESULT_PATIENCE_MS);
+    } catch (error) {
+      if (codeOf(error) !== "too_large") throw error;
+      const failure = {
+        code: "output_too_large",
+        message: "The tool ran, but its result is too large to send to the server.",
+      };
+      await this.request(
+        { type: "result", call, token, result: { status: "error", error: failure } },
+        RESULT_PATIENCE_MS,
+      );
+    }
+  }
+}

@@ -1,0 +1,95 @@
+import { deepFreeze } from "../../json/json.js";
+import { notify } from "../../log/listeners.js";
+import type { LogEvent } from "../../model/event.js";
+import type { Failure } from "../../model/errors.js";
+import { Fold } from "../../state/fold.js";
+import { NO_OVERLAY, snapshot } from "../../state/snapshot.js";
+import type { SessionState } from "../../state/types.js";
+import type { Cursor, Update } from "../protocol.js";
+
+/** A page's copy of a session: the server's events, read by the same fold. */
+export class Replica {
+  fold: Fold;
+  events: LogEvent[] = [];
+  /** The last `seq` that the server is known to have. */
+  serverHead = -1;
+  overlay = NO_OVERLAY;
+  readonly listeners = new Set<() => void>();
+  #snapshot: SessionState | undefined;
+  #stale = true;
+
+  constructor(readonly id: string) {
+    this.fold = new Fold(id);
+  }
+
+  get state(): SessionState {
+    if (this.#stale) this.#snapshot = snapshot(this.fold, this.overlay, this.#snapshot);
+    this.#stale = false;
+    return this.#snapshot!;
+  }
+
+  get cursor(): Cursor | undefined {
+    const { head } = this.fold;
+    return head && { seq: head.seq, hash: head.hash };
+  }
+
+  get caughtUp(): boolean {
+    return this.events.length > this.serverHead;
+  }
+
+  /**
+   * Takes an update, with the whole draft if it brings one. Replies and the stream overlap, so
+   * events that are here already are passed over. Gives false if the rest do not follow on.
+   */
+  receive(update: Update, draft: string | undefined): boolean {
+    const { reset, events, head, fault, retrying = false } = update;
+    const before = this.fold.head;
+    if (reset) this.clear();
+    for (const event of events) {
+      if (this.events[event.seq]?.hash === event.hash) continue;
+      if (event.seq !== this.events.length || event.prev !== (this.fold.head?.hash ?? null))
+        return false;
+      this.fold.apply(deepFreeze(event));
+      this.events.push(event);
+    }
+    this.serverHead = Math.max(this.serverHead, head);
+    const moved = this.fold.head !== before;
+    const old = this.overlay;
+    // News that has been overtaken says nothing about now.
+    if (head === this.serverHead) {
+      const sameFault = fault?.code === old.fault?.code;
+      this.overlay = {
+        draft: draft ?? (moved ? "" : old.draft),
+        retrying,
+        fault: sameFault ? old.fault : fault,
+      };
+    }
+    const now = this.overlay;
+    if (
+      moved ||
+      now.draft !== old.draft ||
+      now.retrying !== old.retrying ||
+      now.fault !== old.fault
+    )
+      this.#changed();
+    return true;
+  }
+
+  fail(fault: Failure): void {
+    if (fault.code === this.overlay.fault?.code) return;
+    this.overlay = { ...this.overlay, fault };
+    this.#changed();
+  }
+
+  clear(): void {
+    this.fold = new Fold(this.id);
+    this.events = [];
+    this.serverHead = -1;
+    this.#stale = true;
+  }
+
+  #changed(): void {
+    this.#stale = true;
+    for (const listener of this.listeners) notify(listener, undefined);
+  }
+}

@@ -1,0 +1,91 @@
+import { systemClock } from "../../model/clock.js";
+import type { Failure } from "../../model/errors.js";
+import { PROTOCOL, type Frame, type Reply, type Socket } from "../protocol.js";
+import { refused, unreachable, type Transport } from "./transport.js";
+
+interface Incoming {
+  readonly id: number | null;
+  readonly reply?: Reply;
+  readonly frame?: Frame;
+  readonly error?: Failure;
+}
+
+interface Exchange {
+  readonly onFrame?: (frame: Frame) => void;
+  readonly settle: (error: unknown, reply?: Reply) => void;
+}
+
+/** How long a socket stays open with nothing to do. */
+const LINGER_MS = 1000;
+
+/** One socket, from its opening to its close. */
+class Connection {
+  closed = false;
+  readonly #exchanges = new Map<number, Exchange>();
+  readonly #unsent: string[] = [];
+  #lastId = 0;
+  #stopLinger = () => {};
+
+  constructor(readonly socket: Socket) {
+    socket.addEventListener("open", () =>
+      this.#unsent.splice(0).forEach((text) => socket.send(text)),
+    );
+    socket.addEventListener("message", ({ data }) =>
+      this.#receive(JSON.parse(String(data)) as Incoming),
+    );
+    for (const type of ["close", "error"] as const)
+      socket.addEventListener(type, () => this.close(unreachable("the socket closed")));
+  }
+
+  exchange(message: object, signal: AbortSignal, onFrame?: Exchange["onFrame"]): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      const id = ++this.#lastId;
+      const text = JSON.stringify({ id, v: PROTOCOL, ...message });
+      const settle = (error: unknown, reply: Reply = {}) => {
+        if (!this.#exchanges.delete(id)) return;
+        if (this.#exchanges.size === 0 && !this.closed)
+          this.#stopLinger = systemClock.after(LINGER_MS, () => this.close());
+        if (error) reject(error);
+        else resolve(reply);
+      };
+      this.#stopLinger();
+      this.#exchanges.set(id, { onFrame, settle });
+      // A command with no answer, or a stream that fell silent, means that the socket is dead.
+      const abort = () =>
+        onFrame && signal.reason !== "silent"
+          ? settle(undefined)
+          : this.close(unreachable("it did not answer"));
+      signal.addEventListener("abort", abort, { once: true });
+      if (this.socket.readyState === 0) this.#unsent.push(text);
+      else this.socket.send(text);
+    });
+  }
+
+  close(error?: unknown): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.#stopLinger();
+    for (const { settle } of this.#exchanges.values()) settle(error);
+    this.socket.close();
+  }
+
+  #receive({ id, reply, frame, error }: Incoming): void {
+    if (id === null) return this.close(error && refused(error));
+    const exchange = this.#exchanges.get(id);
+    if (frame) exchange?.onFrame?.(frame);
+    else exchange?.settle(error && refused(error), reply);
+  }
+}
+
+/** The same messages over one WebSocket, which is opened when needed and closed when idle. */
+export function socketTransport(open: () => Socket): Transport {
+  let connection: Connection | undefined;
+  const current = () =>
+    connection && !connection.closed ? connection : (connection = new Connection(open()));
+  return {
+    request: async (command, signal) => current().exchange(command, signal),
+    watch: async (sessions, onFrame, signal) => {
+      await current().exchange({ type: "watch", sessions }, signal, onFrame);
+    },
+  };
+}

@@ -1,0 +1,108 @@
+import type { Json } from "../json/json.js";
+import type { Head } from "../log/chain.js";
+import type { SessionPage } from "../log/event-log.js";
+import type { Result } from "../loop/result.js";
+import type { CallResult } from "../loop/session.js";
+import type { Failure } from "../model/errors.js";
+import type { LogEvent } from "../model/event.js";
+import type { Grant } from "../tools/context.js";
+
+// The messages between a page and a server. docs/protocol.md is the specification.
+
+export const PROTOCOL = 1;
+
+/** The most sessions that one stream may follow. */
+export const MAX_WATCHED = 32;
+
+/** The last event that a page has. */
+export type Cursor = Head;
+
+type Keyed = { readonly key?: string };
+
+interface Bodies {
+  create: { readonly profile?: string };
+  read: object;
+  send: Keyed & { readonly content: unknown };
+  /** A failed turn is tried again only while the log still ends at `retryAt`. */
+  resume: { readonly retryAt?: number };
+  approve: Keyed & { readonly call: string; readonly note?: string; readonly args?: unknown };
+  deny: Keyed & { readonly call: string; readonly note?: string };
+  cancel: Keyed;
+  settle: Keyed & {
+    readonly call: string;
+    readonly ran: boolean;
+    readonly output?: unknown;
+    readonly note?: string;
+  };
+  call: Keyed & { readonly tool: string; readonly args?: unknown };
+  /** `token` is a secret of the page's. The result must bring it again. */
+  claim: { readonly call: string; readonly token: string };
+  result: { readonly call: string; readonly token: string; readonly result: Result };
+}
+
+export type SessionCommand<T extends keyof Bodies = keyof Bodies> = {
+  [Type in T]: { readonly type: Type } & Bodies[Type];
+}[T];
+
+/** A command with its address. The reply brings the events after `cursor`. */
+export type Addressed = SessionCommand & { readonly session: string; readonly cursor?: Cursor };
+
+export type Command =
+  Addressed | { readonly type: "list"; readonly limit?: number; readonly page?: string };
+
+/** News of one session. */
+export interface Update {
+  readonly session: string;
+  /** The cursor did not fit the log, so the events start again from the first. */
+  readonly reset?: true;
+  readonly events: readonly LogEvent[];
+  /** The `seq` of the log's last event. More events follow if these stop short of it. */
+  readonly head: number;
+  /** The new draft is the first `keep` characters of the last one sent, then `text`. */
+  readonly draft?: { readonly keep: number; readonly text: string };
+  readonly retrying?: true;
+  /** The run has halted because the server's storage failed. */
+  readonly fault?: Failure;
+}
+
+/** What a stream carries. One without `session` only shows that the stream is alive. */
+export type Frame =
+  Update | { readonly session: string; readonly error: Failure } | { readonly session?: undefined };
+
+export interface Reply {
+  readonly update?: Update;
+  /** The turn that the command is about. */
+  readonly turn?: number;
+  /** For `claim`: leave to run the call. It is absent if policy has since refused. */
+  readonly claim?: { readonly args: Json; readonly grant: Grant };
+  /** For `call`, once the call has an answer. */
+  readonly result?: CallResult;
+  readonly page?: SessionPage;
+}
+
+export type Watched = Readonly<Record<string, Cursor | null>>;
+
+/** The part of a WebSocket that is used. The standard class and that of `ws` both have it. */
+export interface Socket {
+  readonly readyState: number;
+  readonly bufferedAmount: number;
+  send(text: string): void;
+  close(code?: number, reason?: string): void;
+  addEventListener(type: "message", listener: (event: { readonly data: unknown }) => void): void;
+  addEventListener(type: "open" | "close" | "error", listener: () => void): void;
+}
+
+export function formatWatched(watched: Watched): string {
+  return Object.entries(watched)
+    .map(([id, cursor]) => (cursor ? `${id}.${cursor.seq}.${cursor.hash}` : id))
+    .join(",");
+}
+
+export function parseWatched(text: string): Record<string, unknown> {
+  return Object.fromEntries(
+    text.split(",").map((entry) => {
+      const [id, seq, hash] = entry.split(".");
+      return [id, seq === undefined ? null : { seq: Number(seq), hash }];
+    }),
+  ) as Record<string, unknown>;
+}

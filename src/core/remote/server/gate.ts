@@ -1,0 +1,183 @@
+import { isObject } from "../../json/json.js";
+import { notFound } from "../../loop/commands.js";
+import type { LocalSession } from "../../loop/local-session.js";
+import { codeOf, ControlError, messageOf, type Failure } from "../../model/errors.js";
+import { assertSessionId } from "../../model/ids.js";
+import { quote } from "../../model/suggest.js";
+import { pendingOf } from "../../state/call.js";
+import {
+  DEFAULT_LIMITS,
+  type Access,
+  type Attempt,
+  type HandlerOptions,
+  type Limits,
+  type Permission,
+} from "./options.js";
+
+/** A session, and the caller who has been let into it. */
+export interface Visit {
+  readonly session: LocalSession;
+  readonly access: Access;
+}
+
+/** The HTTP status of each error that is the caller's to know about. */
+const STATUS: Readonly<Record<string, number>> = {
+  invalid_argument: 400,
+  unsupported_protocol: 400,
+  forbidden: 403,
+  session_not_found: 404,
+  unknown_call: 404,
+  busy: 409,
+  not_pending: 409,
+  already_decided: 409,
+  key_conflict: 409,
+  session_full: 409,
+  too_large: 413,
+  overloaded: 503,
+};
+const GRANTED: readonly string[] = ["approve", "settle", "call", "list"] satisfies Permission[];
+
+export const forbidden = (why: string): ControlError => new ControlError("forbidden", why);
+export const may = ({ grant }: Access, permission: Permission): boolean =>
+  grant?.includes(permission) ?? false;
+
+/** Every way in to a runner's sessions from outside goes through here. */
+export class Gate {
+  readonly limits: Limits;
+  #streams = 0;
+
+  constructor(readonly options: HandlerOptions) {
+    if (
+      typeof options?.authorize !== "function" ||
+      typeof options.runner?.openSession !== "function"
+    ) {
+      throw new ControlError(
+        "invalid_argument",
+        "A handler needs a `runner` and an `authorize` function.",
+      );
+    }
+    this.limits = { ...DEFAULT_LIMITS, ...options.limits };
+    for (const [name, value] of Object.entries(this.limits)) {
+      if (name in DEFAULT_LIMITS && Number.isInteger(value) && value > 0 && value < 2 ** 31)
+        continue;
+      throw new ControlError(
+        "invalid_argument",
+        `limits.${name} is not one of ${Object.keys(DEFAULT_LIMITS).join(", ")} with a positive whole number.`,
+      );
+    }
+    for (const origin of options.origins ?? []) {
+      if (/^[a-z][\w+.-]*:\/\/[^/*\s]+$/.test(origin)) continue;
+      throw new ControlError(
+        "invalid_argument",
+        `${quote(origin)} is not an origin. Give a scheme and a host, with no path and no *.`,
+      );
+    }
+  }
+
+  async authorize(request: Request, attempt: Attempt): Promise<Access> {
+    const access = await this.options.authorize(request, attempt);
+    if (access === null || access === undefined) throw forbidden("This request is not authorised.");
+    // A missing user id must not read as "no owner", which reaches every session.
+    const owned =
+      isObject(access) &&
+      (!("owner" in access) || (typeof access.owner === "string" && access.owner !== ""));
+    if (!owned || typeof access.by !== "string" || !Array.isArray(access.grant ?? [])) {
+      throw new Error(
+        "authorize must return null, or { by } with text for `by` and any `owner`, and a list for any `grant`.",
+      );
+    }
+    const { type } = attempt.command;
+    if (GRANTED.includes(type) && !may(access, type as Permission))
+      throw forbidden(`You have not been granted "${type}".`);
+    return access;
+  }
+
+  /** Authorises a command and opens its session, which `create` makes if it is new. */
+  async enter(request: Request, id: unknown, command: Attempt["command"]): Promise<Visit> {
+    assertSessionId(id);
+    const { runner } = this.options;
+    // Only a command about a call reads the log before it is authorised, to show `authorize` that call.
+    let session = command.call === undefined ? undefined : await this.#open(id);
+    const call = session?.journal.fold.call(command.call!);
+    const about = call && { tool: call.tool, args: call.args, rules: pendingOf(call).rules };
+    const access = await this.authorize(request, {
+      session: id,
+      command: { ...command, ...about },
+    });
+
+    if (command.type === "create") {
+      const { profile, context, instructions, owner } = access;
+      session = (await runner.createSession({
+        id,
+        profile,
+        context,
+        instructions,
+        owner,
+      })) as LocalSession;
+    }
+    session ??= await this.#open(id);
+    if (!session) throw notFound(id);
+    if (access.owner !== undefined && session.journal.fold.start?.owner !== access.owner)
+      throw forbidden("This session is not yours.");
+    if (command.call !== undefined && !call)
+      throw new ControlError("unknown_call", `This session has no call ${quote(command.call)}.`);
+    return { session, access };
+  }
+
+  assertRoom({ journal }: LocalSession, key: string | undefined): void {
+    const { head, keys } = journal.fold;
+    if ((head?.seq ?? 0) + 1 < this.limits.maxEvents || (key !== undefined && keys.has(key)))
+      return;
+    throw new ControlError(
+      "session_full",
+      `This session has reached its limit of ${this.limits.maxEvents} events. Start a new one.`,
+    );
+  }
+
+  /** Counts an open stream or socket, and gives the function to call, once, when it closes. */
+  countStream(): () => void {
+    if (this.#streams >= this.limits.maxStreams)
+      throw new ControlError("overloaded", "The server has too many open streams. Try again soon.");
+    this.#streams++;
+    return () => {
+      this.#streams--;
+    };
+  }
+
+  /** Lets a run go on after the request that started it. */
+  detach(session: LocalSession, run: Promise<unknown>): void {
+    // The closure keeps the session's one object alive for as long as it runs.
+    const held = run.then(
+      () => session,
+      (error: unknown) => this.report(error),
+    );
+    this.options.waitUntil?.(held);
+  }
+
+  report(error: unknown): void {
+    (this.options.onError ?? ((fault) => console.error("toolcallcontrol:", fault)))(error);
+  }
+
+  /** What a caller is told about an error. The details of the server's own faults stay behind. */
+  refusal(error: unknown): { status: number; error: Failure } {
+    const code =
+      (error as Error | undefined)?.name === "ControlError" ? codeOf(error)! : "server_error";
+    const status = STATUS[code];
+    if (status) return { status, error: { code, message: messageOf(error) } };
+    this.report(error);
+    return { status: code === "storage_error" ? 503 : 500, error: serverFault(code) };
+  }
+
+  #open(id: string): Promise<LocalSession | undefined> {
+    return this.options.runner.openSession(id).then(
+      (session) => session as LocalSession,
+      (error: unknown) =>
+        codeOf(error) === "session_not_found" ? undefined : Promise.reject(error),
+    );
+  }
+}
+
+export const serverFault = (code: string): Failure => ({
+  code,
+  message: `The server could not do this (${code}). Its own log has the details.`,
+});

@@ -1,0 +1,85 @@
+import type { Json } from "../../json/json.js";
+import type { LoopRunner } from "../../loop/runner.js";
+import type { Command } from "../protocol.js";
+
+/** What a caller may do only if `authorize` grants it. `inspect` is the sight of full events. */
+export type Permission = "approve" | "settle" | "call" | "list" | "inspect";
+
+/** What a request wants to do. */
+export interface Attempt {
+  /** The session's id. Undefined for `list`. */
+  readonly session: string | undefined;
+  readonly command: {
+    /** `read` covers opening a session and following it. */
+    readonly type: Command["type"];
+    /** With `create`: the profile that the page would like. Return it to allow that. */
+    readonly profile?: string;
+    /** For a command about a call: its id, tool and arguments, from the server's own log. */
+    readonly call?: string;
+    readonly tool?: string;
+    readonly args?: Json;
+    /** With `approve` and `deny`: the rules that are asking. */
+    readonly rules?: readonly string[];
+    /** With `approve`: the arguments that the approver wants to run instead. */
+    readonly editedArgs?: unknown;
+  };
+}
+
+/** Who a caller is, and what they may do. */
+export interface Access {
+  /** Logged with approvals, denials, settlements and cancels. */
+  readonly by: string;
+  readonly grant?: readonly Permission[];
+  /**
+   * Confines the caller to one owner's sessions: new ones get this owner, listings show only
+   * these, and any other is refused. Without it, the caller reaches every session whose id they know.
+   */
+  readonly owner?: string;
+  /** These shape a new session. A page cannot set them. */
+  readonly profile?: string;
+  readonly context?: object;
+  readonly instructions?: string;
+}
+
+/** What pages may see beyond the default projection. */
+export interface Release {
+  /** Server tools whose results and error messages are shown: ids or `*` patterns. */
+  readonly outputs?: readonly string[];
+  /** Keys of the session's context. */
+  readonly context?: readonly string[];
+}
+
+export interface Limits {
+  /** For a request or a WebSocket message. Default: 1 MiB. */
+  readonly maxBodyBytes: number;
+  /** Once a session has this many events, it takes no new message or call. Default: 20,000. */
+  readonly maxEvents: number;
+  /** Open streams and sockets of this handler. Default: 10,000. */
+  readonly maxStreams: number;
+  /** A stream ends after this long, so that its caller is authorised again. Default: 5 minutes. */
+  readonly maxStreamMs: number;
+}
+
+export interface HandlerOptions {
+  readonly runner: LoopRunner;
+  /** Asked about every request. Return null to refuse it. */
+  readonly authorize: (
+    request: Request,
+    attempt: Attempt,
+  ) => Access | null | undefined | Promise<Access | null | undefined>;
+  /** Keeps a serverless function alive while a run goes on after its request. */
+  readonly waitUntil?: (run: Promise<unknown>) => void;
+  /** Other origins whose pages may call this handler, such as "https://shop.example". */
+  readonly origins?: readonly string[];
+  readonly release?: Release;
+  readonly limits?: Partial<Limits>;
+  /** Hears of faults that callers are told nothing about. Default: `console.error`. */
+  readonly onError?: (error: unknown) => void;
+}
+
+export const DEFAULT_LIMITS: Limits = {
+  maxBodyBytes: 1024 * 1024,
+  maxEvents: 20_000,
+  maxStreams: 10_000,
+  maxStreamMs: 300_000,
+};

@@ -1,0 +1,84 @@
+import type { Admitted } from "../../loop/admissions.js";
+import { callResultOf } from "../../loop/call-result.js";
+import type { Addressed, Command, Reply } from "../protocol.js";
+import { claim, deliver } from "./claims.js";
+import { may, type Gate, type Visit } from "./gate.js";
+import type { Attempt } from "./options.js";
+import { visibleContext } from "./projection.js";
+import { updateFor } from "./updates.js";
+
+/** Carries out one command, over HTTP or a socket. It answers once the command is durable. */
+export async function perform(gate: Gate, request: Request, command: Command): Promise<Reply> {
+  const { runner, release = {} } = gate.options;
+  if (command.type === "list") {
+    const { owner } = await gate.authorize(request, {
+      session: undefined,
+      command: { type: "list" },
+    });
+    return {
+      page: await runner.listSessions({ limit: command.limit, cursor: command.page, owner }),
+    };
+  }
+
+  const visit = await gate.enter(request, command.session, attemptOf(command));
+  const { session, access } = visit;
+  const reply: { -readonly [Field in keyof Reply]: Reply[Field] } = {};
+  if (command.type === "claim") {
+    const claimed = await claim(session, command.call, command.token);
+    if (claimed) {
+      const { call, grant } = claimed;
+      const context = may(access, "inspect")
+        ? grant.context
+        : visibleContext(grant.context, release);
+      reply.claim = { args: call.args, grant: { ...grant, context } };
+    }
+  } else if (command.type === "result") {
+    await deliver(session, command.call, command.token, command.result);
+  }
+  const admitted = await admit(gate, visit, command);
+  if (admitted) gate.detach(session, admitted.rest);
+  reply.turn = admitted?.turn;
+  // Whoever may make a call may see its answer, which the projection would hold back.
+  if (command.type === "call") reply.result = callResultOf(session.journal.fold, reply.turn!);
+  if (admitted) await session.journal.flush();
+  return { ...reply, update: await updateFor(visit, release, command.cursor) };
+}
+
+function attemptOf(command: Addressed): Attempt["command"] {
+  const { type } = command;
+  if (type === "create") return { type, profile: command.profile };
+  if (type === "approve") return { type, call: command.call, editedArgs: command.args };
+  if (type === "call") return { type, tool: typeof command.tool === "string" ? command.tool : "" };
+  return "call" in command ? { type, call: command.call } : { type };
+}
+
+function admit(
+  gate: Gate,
+  { session, access: { by } }: Visit,
+  command: Addressed,
+): Promise<Admitted> | Admitted | undefined {
+  const { begin, driver } = session;
+  switch (command.type) {
+    case "create":
+    case "read":
+      return undefined;
+    case "send":
+      gate.assertRoom(session, command.key);
+      return begin.send(command.content, command);
+    case "call":
+      gate.assertRoom(session, command.key);
+      return begin.call(command.tool, command.args, command);
+    case "resume":
+      return begin.resume(({ head }) => head?.seq === command.retryAt);
+    case "approve":
+    case "deny":
+      return begin.answer(command.call, command.type === "approve", { ...command, by });
+    case "cancel":
+      return begin.cancel({ ...command, by });
+    case "settle":
+      return begin.settle(command.call, { ...command, by });
+    case "claim":
+    case "result":
+      return { rest: driver.rest() };
+  }
+}

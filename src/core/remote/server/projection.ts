@@ -1,0 +1,163 @@
+import { sha256 } from "#platform";
+import type { JsonObject } from "../../json/json.js";
+import type { Finding } from "../../model/decision.js";
+import type { Failure } from "../../model/errors.js";
+import type { EventBody, LogEvent } from "../../model/event.js";
+import { matchesTool, type ToolManifest } from "../../model/manifest.js";
+import { PROFILE_DEFAULTS, type Policy } from "../../model/profile.js";
+import { quote } from "../../model/suggest.js";
+import type { Fold } from "../../state/fold.js";
+import type { Call } from "../../state/types.js";
+import type { Release } from "./options.js";
+
+// What a page may see of a log. Each field is named here, so a new one stays behind by default.
+
+/** With the real hashes, a page could guess a hidden field and check its guess. */
+export const veil = (hash: string): string => sha256(`page ${hash}`);
+
+export function project(event: LogEvent, fold: Fold, release: Release): LogEvent {
+  const { v, session, seq, at, type, prev, hash } = event;
+  return {
+    v,
+    session,
+    seq,
+    at,
+    type,
+    ...visible(event, fold, release),
+    prev: prev && veil(prev),
+    hash: veil(hash),
+  } as LogEvent;
+}
+
+export function visibleContext(context: JsonObject, release: Release): JsonObject {
+  return Object.fromEntries(
+    Object.entries(context).filter(([key]) => release.context?.includes(key)),
+  );
+}
+
+/** Whether a page may see what a call gave: it ran in a page, or its tool is released. */
+export function showsResult({ manifest }: Call, { outputs }: Release): boolean {
+  return Boolean(
+    manifest &&
+    (manifest.venue === "client" || outputs?.some((pattern) => matchesTool(pattern, manifest))),
+  );
+}
+
+const codeOnly = (error: Failure | undefined, message: string) =>
+  error && { code: error.code, message };
+
+function visible(event: LogEvent, fold: Fold, release: Release): Partial<EventBody> {
+  switch (event.type) {
+    case "session":
+      return { context: event.context && visibleContext(event.context, release) };
+    case "message":
+      return { content: event.content, policy: event.policy && veil(event.policy) };
+    case "classification":
+      return { profile: event.profile };
+    case "policy":
+      return { turn: event.turn, ...visiblePolicy(event) };
+    case "proposal": {
+      const { text, truncated, host, elapsedMs, votes } = event;
+      const calls = event.calls.map(({ id, tool, args }) => ({ id, tool, args }));
+      const tally = votes && {
+        ...votes,
+        groups: votes.groups.map(({ count }) => ({ count, calls: [] })),
+      };
+      return { text, calls, truncated, host, elapsedMs, votes: tally };
+    }
+    case "decision": {
+      const { call, verdict, code, rule, args, awaitsHandler } = event;
+      const turn =
+        call === null
+          ? fold.turns.items.findLast((each) => each.kind === "model" && each.seq < event.seq)
+          : fold.turns.items[fold.call(call)!.turn];
+      const word = (finding: Finding) => visibleReason(finding, turn?.policy);
+      const asks = event.asks?.map((ask) => ({
+        code: ask.code,
+        rule: ask.rule,
+        reason: word(ask),
+      }));
+      const reason = code && word({ code, rule, reason: event.reason ?? "" });
+      return { call, verdict, code, rule, reason, asks, args, awaitsHandler };
+    }
+    case "approval":
+      return { call: event.call, approved: event.approved, args: event.args };
+    case "dispatch":
+      return {
+        call: event.call,
+        venue: event.venue,
+        executor: "",
+        attempt: event.attempt,
+        deadline: event.deadline,
+      };
+    case "outcome":
+    case "settlement": {
+      const { call, output, error } = event;
+      const facts =
+        event.type === "outcome"
+          ? { status: event.status, noEffect: event.noEffect, elapsedMs: event.elapsedMs }
+          : { ran: event.ran, late: event.late };
+      if (showsResult(fold.call(call)!, release)) return { call, ...facts, output, error };
+      // A tool's error message, or the preview of a large result, is as private as its output.
+      const ours = event.type === "outcome" && event.status !== "error";
+      return { call, ...facts, error: ours ? error : codeOnly(error, "The tool failed.") };
+    }
+    case "end": {
+      const { turn, status, reason, error } = event;
+      return {
+        turn,
+        status,
+        reason,
+        error: codeOnly(
+          error,
+          status === "failed" ? "The model could not answer." : "The turn reached a limit.",
+        ),
+      };
+    }
+    default:
+      return {};
+  }
+}
+
+/** A rule's own `reason` is written to be read. A generated one quotes the rule's source. */
+function visibleReason({ code, rule, reason }: Finding, policy: Policy | undefined): string {
+  if (rule !== undefined) {
+    const written =
+      code === "constraint"
+        ? undefined
+        : policy?.profile.rules.find(({ id }) => id === rule)?.reason;
+    return written || `The check ${quote(rule)} did not pass.`;
+  }
+  if (code === "operator_not_approved") return "This tool is not available.";
+  if (code === "trace_requirements_not_met")
+    return "More calls must succeed before the model may finish.";
+  return reason;
+}
+
+function visiblePolicy({ name, digest, profile, tools }: Policy): Policy {
+  const { traceRequirements, maxSteps, maxCalls, maxCallsPerStep } = profile;
+  const outline = ({ id, version, venue, effect, tags, kind }: ToolManifest): ToolManifest => ({
+    id,
+    version,
+    venue,
+    effect,
+    tags,
+    kind,
+    origin: "builtin",
+    description: "",
+    inputSchema: {},
+  });
+  return {
+    name,
+    digest: veil(digest),
+    profile: {
+      ...PROFILE_DEFAULTS,
+      tools: [],
+      traceRequirements,
+      maxSteps,
+      maxCalls,
+      maxCallsPerStep,
+    },
+    tools: tools.map(outline),
+  };
+}

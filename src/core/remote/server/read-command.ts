@@ -1,0 +1,74 @@
+import { isObject, own } from "../../json/json.js";
+import { ControlError } from "../../model/errors.js";
+import { assertSessionId } from "../../model/ids.js";
+import { map, must, name, record, Report, text, whole, type Shape } from "../../profile/shape.js";
+import { MAX_WATCHED, PROTOCOL, type Command, type Watched } from "../protocol.js";
+
+const anything: Shape = (value) => value;
+const cursor = record({ seq: whole(0), hash: name }, "seq", "hash");
+const token = must(
+  "16 to 256 characters",
+  (value) => typeof value === "string" && value.length >= 16 && value.length <= 256,
+);
+
+const about = (fields: Record<string, Shape>, ...required: string[]) =>
+  record({ type: anything, session: text, cursor, ...fields }, "session", ...required);
+
+const SHAPES: Record<Command["type"], Shape> = {
+  list: record({ type: anything, limit: whole(1, 1000), page: name }),
+  create: about({ profile: name }),
+  read: about({}),
+  send: about({ key: name, content: anything }, "content"),
+  resume: about({ retryAt: whole(0) }),
+  approve: about({ key: name, call: name, note: anything, args: anything }, "call"),
+  deny: about({ key: name, call: name, note: anything }, "call"),
+  cancel: about({ key: name }),
+  settle: about({ key: name, call: name, ran: anything, output: anything, note: anything }, "call"),
+  call: about({ key: name, tool: anything, args: anything }),
+  claim: about({ call: name, token }, "call", "token"),
+  result: about({ call: name, token, result: anything }, "call", "token", "result"),
+};
+
+function read(shape: Shape, value: unknown): unknown {
+  const report = new Report();
+  const checked = shape(value, "", report);
+  const [issue] = report.issues;
+  if (issue)
+    throw new ControlError(
+      "invalid_argument",
+      `The command is not valid. ${issue.path}: ${issue.message}`,
+    );
+  return checked;
+}
+
+export function assertProtocol(version: unknown): void {
+  if (version === PROTOCOL) return;
+  throw new ControlError(
+    "unsupported_protocol",
+    `This server speaks version ${PROTOCOL} of the protocol. Send "v": ${PROTOCOL}, or upgrade the server.`,
+  );
+}
+
+export function readCommand(message: unknown): Command {
+  const { v, ...command } = isObject(message) ? message : { v: undefined };
+  assertProtocol(v);
+  const shape =
+    "type" in command && typeof command.type === "string" ? own(SHAPES, command.type) : undefined;
+  if (!shape)
+    throw new ControlError(
+      "invalid_argument",
+      `A command's type is one of ${Object.keys(SHAPES).join(", ")}.`,
+    );
+  return read(shape, command) as Command;
+}
+
+export function readWatched(value: unknown): Watched {
+  const ids = isObject(value) ? Object.keys(value) : [];
+  if (ids.length > MAX_WATCHED)
+    throw new ControlError("too_large", `One stream follows at most ${MAX_WATCHED} sessions.`);
+  for (const id of ids) assertSessionId(id);
+  return read(
+    map((each, path, report) => (each === null ? null : cursor(each, path, report))),
+    value,
+  ) as Watched;
+}

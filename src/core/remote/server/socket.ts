@@ -1,0 +1,79 @@
+import { exceeds } from "../../json/bounded.js";
+import { isObject } from "../../json/json.js";
+import { systemClock } from "../../model/clock.js";
+import { ControlError } from "../../model/errors.js";
+import type { Socket } from "../protocol.js";
+import { Feed } from "./feed.js";
+import type { Gate } from "./gate.js";
+import { parseMessage, tooLarge } from "./http.js";
+import { perform } from "./perform.js";
+import { assertProtocol, readCommand, readWatched } from "./read-command.js";
+
+/** Nothing more is made for a socket while it has this much waiting to be sent. */
+const MAX_BUFFERED = 1024 * 1024;
+const MAX_IN_FLIGHT = 64;
+const OPEN = 1;
+
+/** Serves the protocol's messages over one socket. `request` is authorised again for each. */
+export function serveSocket(gate: Gate, request: Request, socket: Socket): void {
+  let feed: Feed | undefined;
+  let inFlight = 0;
+  const send = (message: object) =>
+    socket.readyState === OPEN && socket.send(JSON.stringify(message));
+  // Sockets have no event for "drained".
+  const drained = async () => {
+    while (socket.readyState === OPEN && socket.bufferedAmount > MAX_BUFFERED) {
+      await new Promise<void>((resolve) => systemClock.after(50, resolve));
+    }
+  };
+
+  async function watch(id: unknown, message: Record<string, unknown>): Promise<void> {
+    assertProtocol(message.v);
+    const watched = readWatched(message.sessions);
+    feed?.close();
+    const own = (feed = new Feed(gate, () => {}));
+    await own.open(request, watched);
+    void (async () => {
+      for (
+        let frame = await own.next();
+        frame && socket.readyState === OPEN;
+        frame = await own.next()
+      ) {
+        send({ id, frame });
+        await drained();
+      }
+      own.close();
+      send({ id, end: true });
+    })().catch((error: unknown) => gate.report(error));
+  }
+
+  async function answer(data: unknown): Promise<void> {
+    let id: unknown = null;
+    try {
+      if (typeof data !== "string")
+        throw new ControlError("invalid_argument", "Send each message as JSON text.");
+      id = Number(/^\{"id":(\d{1,15})/.exec(data)?.[1] ?? NaN);
+      if (exceeds(data, gate.limits.maxBodyBytes)) throw tooLarge(gate.limits.maxBodyBytes);
+      const parsed = parseMessage(data);
+      const { id: given, ...message } = isObject(parsed) ? parsed : { id: null };
+      id = typeof given === "number" ? given : null;
+      await drained();
+      if ("type" in message && message.type === "watch") await watch(id, message);
+      else send({ id, reply: await perform(gate, request, readCommand(message)) });
+    } catch (error) {
+      send({ id, error: gate.refusal(error).error });
+    }
+  }
+
+  socket.addEventListener("message", ({ data }) => {
+    if (inFlight >= MAX_IN_FLIGHT || socket.bufferedAmount > MAX_IN_FLIGHT * MAX_BUFFERED)
+      return socket.close(1013, "Too many commands at once");
+    inFlight++;
+    answer(data)
+      .catch((error: unknown) => gate.report(error))
+      .finally(() => inFlight--);
+  });
+  socket.addEventListener("close", () => feed?.close());
+  // Without a listener, an error on a Node socket would end the process. A close follows it.
+  socket.addEventListener("error", () => {});
+}

@@ -1,0 +1,63 @@
+import { readChain } from "../../log/chain.js";
+import { notFound } from "../../loop/commands.js";
+import { storageError } from "../../loop/journal.js";
+import type { LogEvent } from "../../model/event.js";
+import type { Cursor, Update } from "../protocol.js";
+import { forbidden, may, serverFault, type Visit } from "./gate.js";
+import type { Release } from "./options.js";
+import { project, veil } from "./projection.js";
+
+/** One update holds at most this many events, and stops early once it has this much text. */
+const PAGE_EVENTS = 256;
+const PAGE_CHARACTERS = 1024 * 1024;
+
+/** The events after a cursor, as this caller may see them. `sentDraft` is the draft that it has. */
+export async function updateFor(
+  { session, access }: Visit,
+  release: Release,
+  cursor: Cursor | undefined,
+  sentDraft = "",
+): Promise<Update> {
+  const { id, journal } = session;
+  const { fold, overlay } = journal;
+  const { head, start } = fold;
+  if (!head) throw notFound(id);
+  // The id may have been deleted and taken by someone else since the caller was let in.
+  if (access.owner !== undefined && start?.owner !== access.owner)
+    throw forbidden("This session is not yours.");
+  const full = may(access, "inspect");
+  const fits = (event: Cursor) =>
+    event.seq === cursor?.seq && (full ? event.hash : veil(event.hash)) === cursor.hash;
+
+  let events: LogEvent[] = [];
+  let reset = false;
+  if (!fits(head)) {
+    // Nothing leaves the process that a power cut could take back.
+    await journal.flush();
+    const read = (from: number) =>
+      journal.log
+        .read(id, { from, to: Math.min(from + PAGE_EVENTS, head.seq + 1) })
+        .catch((error: unknown) => Promise.reject(storageError(error)));
+    let lines = cursor && cursor.seq < head.seq ? await read(cursor.seq) : [];
+    const anchor = lines[0] === undefined ? undefined : (JSON.parse(lines[0]) as LogEvent);
+    const after = anchor && fits(anchor) ? anchor : undefined;
+    reset = cursor !== undefined && !after;
+    lines = after ? lines.slice(1) : await read(0);
+    let size = 0;
+    const page = lines.filter((line) => (size += line.length) - line.length < PAGE_CHARACTERS);
+    events = readChain(id, page, after);
+  }
+
+  const caughtUp = (events.at(-1) ?? head).seq === head.seq;
+  const draft = caughtUp ? overlay.draft : "";
+  const keep = draft.startsWith(sentDraft) ? sentDraft.length : 0;
+  return {
+    session: id,
+    ...(reset && { reset }),
+    events: full ? events : events.map((event) => project(event, fold, release)),
+    head: head.seq,
+    ...(draft && { draft: { keep, text: draft.slice(keep) } }),
+    ...(overlay.retrying && { retrying: true }),
+    ...(overlay.fault && { fault: serverFault(overlay.fault.code) }),
+  };
+}
