@@ -31,7 +31,7 @@ export const demo = command("demo", {
     const url = await serve(page, port, modelEndpoint(live ? process.env : {}));
     const model = live
       ? "The model is live, and its requests are charged to your key."
-      : "The model is a script, not an AI. For a real one, see tcc demo --help.";
+      : "The model is a script, not an AI. For a real one, set OPENAI_API_KEY and add --live.";
     await emit(options, { type: "demo", url, scripted: !live }, [
       ["The demo is at ", bold(url)],
       [model],
