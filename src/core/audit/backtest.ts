@@ -1,0 +1,140 @@
+import { sameJson } from "../json/canonical.js";
+import type { Json } from "../json/json.js";
+import type { Decision, DecisionCode, Finding, Verdict } from "../model/decision.js";
+import type { LogEvent } from "../model/event.js";
+import { PROFILE_DEFAULTS, type Profile, type ResolvedProfile } from "../model/profile.js";
+import { checkExpressions, loadExpressions } from "../profile/expressions.js";
+import { readProfile } from "../profile/read.js";
+import { Report } from "../profile/shape.js";
+import type { Fold } from "../state/fold.js";
+import { Judge, type Judgement } from "./judge.js";
+import { walk } from "./walk.js";
+
+/** A decision in short. Only `after` can be "undetermined", which has no code. */
+export interface Ruling {
+  readonly verdict: Verdict | "undetermined";
+  readonly code?: DecisionCode;
+  readonly rule?: string;
+}
+
+/** One logged decision on "done", and what the profile makes of it. */
+export interface BacktestFinish {
+  /** Of the logged decision. */
+  readonly seq: number;
+  readonly turn: number;
+  readonly before: Ruling;
+  readonly after: Ruling;
+  /** The verdict is known and is another. */
+  readonly changed: boolean;
+  /** An earlier decision changed, so the session might never have come here. */
+  readonly hypothetical: boolean;
+  /** Why `after` is not "allow". */
+  readonly reason?: string;
+  /** Rules with `otherwise: "warn"` that fail. */
+  readonly warnings?: readonly Finding[];
+}
+
+/** The first decision on one call, and what the profile makes of it. */
+export interface BacktestCall extends BacktestFinish {
+  readonly id: string;
+  /** Among the session's calls, from 0. */
+  readonly index: number;
+  readonly tool: string;
+  readonly args: Json;
+  /** With "ask": the answer, if an approver was really shown all that is asked now. */
+  readonly approval?: "approved" | "denied" | "unknown";
+}
+
+export interface Backtest {
+  readonly calls: readonly BacktestCall[];
+  readonly finishes: readonly BacktestFinish[];
+}
+
+/**
+ * What another profile would have decided in one session. Each call is judged against the history
+ * that really happened. Throws `invalid_profile`. Pass the same profile object for many sessions,
+ * and it is checked and compiled only once.
+ *
+ * @example
+ * const { calls } = await backtest(events, { tools: ["*"], toolQuotas: { refund: 1 } });
+ * const changed = calls.filter((call) => call.changed);
+ */
+export async function backtest(events: Iterable<LogEvent>, profile: Profile): Promise<Backtest> {
+  const resolved = await prepare(profile);
+  const finishes: BacktestFinish[] = [];
+  const judged: { entry: BacktestCall; asks?: readonly Finding[] }[] = [];
+  let judge: Judge | undefined;
+  let hypothetical = false;
+
+  const entryOf = (event: LogEvent<"decision">, turn: number, after: Judgement) => {
+    const changed = after.verdict !== "undetermined" && after.verdict !== event.verdict;
+    const entry: BacktestFinish = {
+      seq: event.seq,
+      turn,
+      before: rulingOf(event),
+      after: rulingOf(after),
+      changed,
+      hypothetical,
+      ...(after.reason !== undefined && { reason: after.reason }),
+      ...(after.warnings && { warnings: after.warnings }),
+    };
+    hypothetical ||= changed;
+    return entry;
+  };
+
+  for (const [event, fold] of walk(events)) {
+    if (event.type !== "decision") continue;
+    judge ??= new Judge(fold, resolved);
+    if (event.call === null) {
+      const step = fold.steps.items[fold.modelTurn?.lastStep ?? -1];
+      // A failed vote is not an attempt to finish.
+      if (step && event.code !== "no_consensus")
+        finishes.push(entryOf(event, step.turn, judge.finish(step, event)));
+      continue;
+    }
+    const call = fold.call(event.call);
+    if (!call || call.decisions.length > 0) continue;
+    const { id, index, tool } = call;
+    const args = event.args === undefined ? call.args : event.args;
+    const after = judge.call(call, args, event);
+    const entry = { id, index, tool, args, ...entryOf(event, call.turn, after) };
+    judged.push({ entry, asks: after.asks });
+  }
+
+  const calls = judged.map(({ entry, asks }) =>
+    asks ? { ...entry, approval: answerTo(asks, judge!.fold, entry.index) } : entry,
+  );
+  return { calls, finishes };
+}
+
+const rulingOf = ({ verdict, code, rule }: Judgement | Decision): Ruling => ({
+  verdict,
+  ...(code !== undefined && { code }),
+  ...(rule !== undefined && { rule }),
+});
+
+function answerTo(asks: readonly Finding[], fold: Fold, index: number): BacktestCall["approval"] {
+  const { decisions, approvals } = fold.calls.items[index]!;
+  const shown = (ask: Finding) =>
+    decisions[0]!.asks?.some(({ code, rule }) => code === ask.code && rule === ask.rule);
+  if (!approvals[0] || !asks.every(shown)) return "unknown";
+  return approvals[0].approved ? "approved" : "denied";
+}
+
+const prepared = new WeakMap<Profile, { checked: Profile; resolved: Promise<ResolvedProfile> }>();
+
+/** Compiled expressions are kept by rule object, so the same checked copy must serve each time. */
+function prepare(given: Profile): Promise<ResolvedProfile> {
+  const known = prepared.get(given);
+  if (known && sameJson(known.checked, given)) return known.resolved;
+  const report = new Report();
+  const checked = readProfile(given, "", report)!;
+  report.assert("The profile");
+  const resolved = loadExpressions(checked).then(() => {
+    checkExpressions(checked, "", report);
+    report.assert("The profile");
+    return { ...PROFILE_DEFAULTS, ...checked };
+  });
+  prepared.set(given, { checked, resolved });
+  return resolved;
+}

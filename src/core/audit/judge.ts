@@ -1,0 +1,204 @@
+import type { Json } from "../json/json.js";
+import type { Decision, DecisionInputs } from "../model/decision.js";
+import type { LogEvent } from "../model/event.js";
+import { isToolId, matchesTool, parseToolRef, type ToolManifest } from "../model/manifest.js";
+import {
+  inScope,
+  PROFILE_DEFAULTS,
+  type Policy,
+  type ResolvedProfile,
+  type Rule,
+} from "../model/profile.js";
+import { quote } from "../model/suggest.js";
+import { checkRepeats } from "../policy/checks.js";
+import { decideCall, decideFinish } from "../policy/decide.js";
+import { applyRules } from "../policy/rules.js";
+import { allowedTools } from "../profile/fit.js";
+import type { Fold } from "../state/fold.js";
+import type { Call, Step } from "../state/types.js";
+import { findTool } from "../tools/specs.js";
+import { blindSpots, isSketch } from "./blind-spots.js";
+
+export type Judgement = Omit<Decision, "verdict"> & {
+  readonly verdict: Decision["verdict"] | "undetermined";
+};
+
+/** Something that a verdict may depend on and that the log does not hold. */
+interface Doubt {
+  readonly reason: string;
+  readonly rule?: string;
+}
+
+/** The profile over the tools of one logged policy. */
+interface Candidate {
+  readonly logged: Policy;
+  /** Without the rules that this log cannot answer. */
+  readonly policy: Policy;
+  /** Those rules, each with what it lacks. */
+  readonly blind: ReadonlyMap<Rule, string>;
+  /** Whether there are tools whose tags and effects are not known. */
+  readonly sketchy: boolean;
+}
+
+const undetermined = (doubt: Doubt): Judgement => ({ verdict: "undetermined", ...doubt });
+
+const NO_POLICY = undetermined({ reason: "The log has no policy for this turn." });
+
+/**
+ * Puts one session's logged questions to the evaluator under another profile. What the log cannot
+ * answer is left out; a rejection without it stands, and any other verdict is undetermined.
+ */
+export class Judge {
+  readonly #candidates = new Map<Policy, Candidate>();
+  readonly #redacted: boolean;
+
+  constructor(
+    readonly fold: Fold,
+    readonly profile: ResolvedProfile,
+  ) {
+    this.#redacted = fold.start?.redactedFrom !== undefined;
+  }
+
+  call(call: Call, args: Json, event: LogEvent<"decision">): Judgement {
+    const candidate = this.#candidate(call.turn);
+    if (!candidate) return NO_POLICY;
+    const { logged, policy } = candidate;
+    const { unreadable, tool: name } = call.proposed;
+    // A transcript may call a tool that its declarations leave out.
+    const undeclared = this.fold.start?.imported && !call.manifest && isToolId(name);
+    const inputs: DecisionInputs = {
+      // An import logs a call as allowed even if its arguments were not JSON.
+      invalid: unreadable,
+      ...event.inputs,
+      ...((call.manifest || undeclared) && { installed: true }),
+    };
+    const tool = findTool(policy.tools, name);
+    if (!call.manifest && inputs.withheld === undefined) {
+      if (tool) return undetermined({ reason: "Its arguments were never parsed." });
+      if (inputs.installed && this.#mayAllow(name, undeclared ? [] : logged.profile.tools))
+        return undetermined({ reason: `The manifest of ${quote(name)} is not in the log.` });
+    }
+
+    const decision = decideCall(this.fold, {
+      policy,
+      call,
+      // Redacted arguments all look alike, and must not pass for a repeat.
+      args: this.#redacted ? 0 : args,
+      inputs,
+      now: event.at,
+    });
+    const roomier = this.profile.maxInputBytes > logged.profile.maxInputBytes;
+    if (decision.code === "input_too_large" && inputs.invalid && roomier)
+      return undetermined({ reason: "Its arguments were too large to be parsed and logged." });
+    if (decision.verdict === "reject") return decision;
+
+    const doubt =
+      this.#ruleDoubt(candidate, event.at, tool!, args) ??
+      this.#argumentDoubt(candidate, tool!, args, event) ??
+      (inputs.unasked && { reason: "The runner's constraints were never asked about this call." });
+    return doubt ? undetermined(doubt) : decision;
+  }
+
+  finish(step: Step, { at }: LogEvent<"decision">): Judgement {
+    const candidate = this.#candidate(step.turn);
+    if (!candidate) return NO_POLICY;
+    const decision = decideFinish(this.fold, candidate.policy, step, at);
+    if (decision.code === "trace_requirements_not_met" && candidate.sketchy) {
+      const profile = { ...candidate.policy.profile, traceRequirements: {} };
+      const rest = decideFinish(this.fold, { ...candidate.policy, profile }, step, at);
+      if (rest.verdict === "reject") return rest;
+      // With no call at all, no tag can have been counted.
+      if (this.fold.ledger.history.length > 0)
+        return undetermined({ reason: "Trace requirements need tags, which this import lacks." });
+    }
+    const doubt = decision.verdict === "reject" ? undefined : this.#ruleDoubt(candidate, at);
+    return doubt ? undetermined(doubt) : decision;
+  }
+
+  #candidate(turn: number): Candidate | undefined {
+    const { fold, profile: given } = this;
+    const logged = fold.turns.items[turn]!.policy;
+    if (!logged) return undefined;
+    let candidate = this.#candidates.get(logged);
+    if (candidate) return candidate;
+
+    const sketchy = logged.tools.some((tool) => isSketch(fold, tool));
+    const blind = blindSpots(given.rules, fold, sketchy);
+    const profile = {
+      ...given,
+      // The session's route overrides any profile, this one too.
+      traceRequirements: { ...given.traceRequirements, ...fold.classification?.traceRequirements },
+      rules: given.rules.filter((rule) => !blind.has(rule)),
+    };
+    // Not `resolvePolicy`: no decision reads the digest, which costs more than a whole session.
+    const policy = { name: "", digest: "", profile, tools: allowedTools(given, logged.tools) };
+    this.#candidates.set(logged, (candidate = { logged, policy, blind, sketchy }));
+    return candidate;
+  }
+
+  /** Whether the profile could allow a tool that the `missed` patterns are known not to match. */
+  #mayAllow(name: string, missed: readonly string[]): boolean {
+    const ref = parseToolRef(name);
+    // A redacted name or a wire name could stand for any tool.
+    const opaque = !ref || /_[0-9a-f]{8}$/.test(name);
+    return this.profile.tools.some((pattern) => {
+      if (missed.includes(pattern)) return false;
+      if (opaque) return true;
+      const { id, version } = ref;
+      return matchesTool(version ? pattern : pattern.split("@")[0]!, {
+        id,
+        version: version ?? "",
+      });
+    });
+  }
+
+  /** The first rule that might object, if only the log held more. */
+  #ruleDoubt(
+    { blind, sketchy }: Candidate,
+    now: number,
+    tool?: ToolManifest,
+    args?: Json,
+  ): Doubt | undefined {
+    if (blind.size === 0 && !sketchy) return undefined;
+    const { fold } = this;
+    for (const rule of this.profile.rules) {
+      if (rule.otherwise === "warn") continue;
+      let lacks = blind.get(rule);
+      if (tool ? !inScope(rule, tool) : rule.on !== "finish") {
+        if (!tool || !rule.tags?.length || !isSketch(fold, tool)) continue;
+        // The tool may have the tag. That is of no account if the rule would hold anyway.
+        const subject = { fold, now, args, tool: { ...tool, tags: rule.tags } };
+        if (!lacks && applyRules([rule], subject).objections.length === 0) continue;
+        lacks = "tags, which this import lacks";
+      }
+      if (lacks) return { rule: rule.id, reason: `Rule ${quote(rule.id)} needs ${lacks}.` };
+    }
+    return undefined;
+  }
+
+  /** What the checks on size and repeats cannot tell. */
+  #argumentDoubt(
+    { logged, sketchy }: Candidate,
+    tool: ToolManifest,
+    args: Json,
+    { verdict, code }: Decision,
+  ): Doubt | undefined {
+    const { fold, profile } = this;
+    if (this.#redacted) {
+      const { maxInputBytes, repeats } = logged.profile;
+      const judged = !fold.start!.imported;
+      const passed =
+        judged && (verdict === "allow" || /^(rule|rule_error|constraint)$/.test(code ?? ""));
+      if (profile.maxInputBytes < (judged ? maxInputBytes : PROFILE_DEFAULTS.maxInputBytes))
+        return { reason: "The size of its arguments was redacted." };
+      if (!(passed && profile.repeats === repeats) && checkRepeats(fold, tool, args, profile))
+        return { reason: "It may repeat an earlier call, but the arguments were redacted." };
+    }
+    if (!sketchy || profile.repeats !== "changed") return undefined;
+    const same = checkRepeats(fold, tool, args, { ...profile, repeats: "never" })?.call;
+    if (!same || fold.ledger.order(fold.call(same)!) < fold.ledger.beforeMessage) return undefined;
+    return {
+      reason: "It repeats a call, and this import does not say if the calls between them wrote.",
+    };
+  }
+}

@@ -1,0 +1,194 @@
+import { corruptLog, seal, type Head } from "../log/chain.js";
+import type { Finding } from "../model/decision.js";
+import type { Failure } from "../model/errors.js";
+import type { EventBody, LogEvent } from "../model/event.js";
+import { assertSessionId } from "../model/ids.js";
+import type { ToolManifest } from "../model/manifest.js";
+import type { ResolvedProfile, Rule } from "../model/profile.js";
+import type { Fold } from "../state/fold.js";
+import { findTool } from "../tools/specs.js";
+import { verify } from "./verify.js";
+import { walk } from "./walk.js";
+
+// Every field that is kept is named here, so a field that is added later is left out by default.
+
+const HIDDEN = "[redacted]";
+
+/** The library's own codes and reasons. Any other was written by a tool or a provider. */
+const OWN_CODES = new Set(
+  `finished cancelled superseded max_steps max_calls max_tokens max_refused_finishes no_consensus
+  trace_requirements_not_met rule rule_error outcome_unknown timeout tool_error model_error
+  invalid_output output_too_large memory_exceeded capability_denied host_not_allowed
+  tool_refused transcript_ended`.split(/\s+/),
+);
+
+export interface RedactOptions {
+  /** The copy's session id, if the original's says too much. */
+  readonly id?: string;
+  /** Keeps the `by` of approvals, settlements and cancellations. */
+  readonly keepApprovers?: boolean;
+}
+
+/**
+ * A copy of a session with its structure, times, tools, verdicts and rule ids, and none of its
+ * text or values. It has a chain of its own, names the original's head in `redactedFrom`, and
+ * cannot be resumed. Throws `corrupt_log` rather than give a damaged log a sound chain.
+ *
+ * @example
+ * const text = exportLog(redact(await session.events()));
+ */
+export function redact(events: Iterable<LogEvent>, options: RedactOptions = {}): LogEvent[] {
+  if (options.id !== undefined) assertSessionId(options.id);
+  const original = [...events];
+  const checked = verify(original);
+  if (!checked.ok) throw corruptLog("The log", checked.seq, checked.cause.replaceAll("_", " "));
+
+  const copy: LogEvent[] = [];
+  for (const [event, fold] of walk(original)) {
+    const body = bodyOf(event, fold, checked.head, options);
+    if (!body) continue;
+    const { line } = seal(options.id ?? event.session, copy.at(-1), event.at, body);
+    copy.push(JSON.parse(line) as LogEvent);
+  }
+  return copy;
+}
+
+function pick<T extends object, Key extends keyof T>(from: T, ...keys: Key[]): Pick<T, Key> {
+  return Object.fromEntries(keys.map((key) => [key, from[key]])) as Pick<T, Key>;
+}
+
+/** Absent and empty stay as they are, since the fold reads meaning into both. */
+const hide = (value: unknown) => (value === undefined || value === "" ? value : HIDDEN);
+const codeOf = (code: string) => (OWN_CODES.has(code) ? code : "redacted");
+const failure = (error: Failure | undefined) =>
+  error && { code: codeOf(error.code), message: HIDDEN };
+const finding = (each: Finding) => ({ ...pick(each, "code", "rule", "call"), reason: HIDDEN });
+
+/** Undefined for an unknown type, which `walk` goes on to refuse. */
+function bodyOf(
+  event: LogEvent,
+  fold: Fold,
+  head: Head,
+  { keepApprovers }: RedactOptions,
+): EventBody | undefined {
+  const by = "by" in event ? (keepApprovers ? event.by : hide(event.by)) : undefined;
+  switch (event.type) {
+    case "session":
+      return {
+        ...pick(event, "type", "profile", "imported"),
+        redactedFrom: event.redactedFrom ?? head,
+      };
+    case "message":
+      return { ...pick(event, "type", "policy"), content: [{ type: "text", text: HIDDEN }] };
+    case "classification":
+      return {
+        ...pick(event, "type", "profile", "traceRequirements", "confidence"),
+        // A label with no route is whatever the classifier said.
+        label: event.fallback ? hide(event.label) : event.label,
+        fallback: hide(event.fallback),
+      };
+    case "policy":
+      return {
+        ...pick(event, "type", "turn", "name", "digest"),
+        profile: profileOf(event.profile),
+        tools: event.tools.map(manifestOf),
+      };
+    case "proposal":
+      return proposalOf(event, fold);
+    case "decision": {
+      const { inputs } = event;
+      return {
+        ...pick(event, "type", "call", "verdict", "code", "rule", "awaitsHandler"),
+        reason: hide(event.reason),
+        evidence: event.evidence?.map((each) => pick(each, "rule", "held", "call")),
+        asks: event.asks?.map(finding),
+        warnings: event.warnings?.map(finding),
+        inputs: inputs && {
+          ...pick(inputs, "installed", "changed", "hidden", "unasked"),
+          withheld: hide(inputs.withheld),
+          invalid: inputs.invalid && { code: inputs.invalid.code, message: HIDDEN },
+          constraints: inputs.constraints?.map((each) => ({
+            ...pick(each, "name", "verdict"),
+            reason: HIDDEN,
+          })),
+        },
+      };
+    }
+    case "approval":
+      return { ...pick(event, "type", "call", "approved"), by, args: hide(event.args) };
+    case "dispatch":
+      return pick(event, "type", "call", "venue", "executor", "attempt");
+    case "outcome":
+      return {
+        ...pick(event, "type", "call", "status", "noEffect", "reconciled", "elapsedMs"),
+        output: hide(event.output),
+        error: failure(event.error),
+      };
+    case "settlement":
+      return {
+        ...pick(event, "type", "call", "ran", "late"),
+        by,
+        output: hide(event.output),
+        error: failure(event.error),
+      };
+    case "end":
+      return {
+        ...pick(event, "type", "turn", "status"),
+        by,
+        reason: codeOf(event.reason),
+        error: failure(event.error),
+      };
+    default:
+      return undefined;
+  }
+}
+
+function proposalOf(event: LogEvent<"proposal">, fold: Fold): EventBody {
+  const tools = (event.host ? fold.policy : fold.modelTurn?.policy)?.tools ?? [];
+  // A name that is not in the policy is the model's own text.
+  const callOf = ({ tool }: { tool: string }) => ({
+    tool: findTool(tools, tool) === undefined ? HIDDEN : tool,
+    args: { [HIDDEN]: true },
+  });
+  const { usage, votes } = event;
+  return {
+    ...pick(event, "type", "truncated", "host", "elapsedMs"),
+    text: hide(event.text),
+    calls: event.calls.map((call) => ({
+      id: call.id,
+      ...callOf(call),
+      unreadable: call.unreadable && { code: call.unreadable.code, message: HIDDEN },
+    })),
+    usage: usage && pick(usage, "inputTokens", "outputTokens"),
+    votes: votes && {
+      ...pick(votes, "winner", "abstained"),
+      groups: votes.groups.map(({ count, calls }) => ({ count, calls: calls.map(callOf) })),
+    },
+  };
+}
+
+const profileOf = (profile: ResolvedProfile): ResolvedProfile => ({
+  ...pick(profile, "tools", "traceRequirements", "toolQuotas", "repeats", "timeoutMs"),
+  ...pick(profile, "maxSteps", "maxCalls", "maxTokens", "maxCallsPerStep", "maxRefusedFinishes"),
+  ...pick(profile, "maxInputBytes", "maxOutputBytes", "capabilities", "allowedHosts"),
+  ...pick(profile, "proposalN", "aggregate", "minAgreement", "maxRetriesOnNoConsensus"),
+  rules: profile.rules.map(ruleOf),
+});
+
+/** An expression may hold a literal, such as an account number. */
+const ruleOf = (rule: Rule): Rule => ({
+  ...pick(rule, "id", "tools", "tags", "on", "once", "otherwise"),
+  when: hide(rule.when),
+  require: hide(rule.require),
+  after: rule.after && {
+    ...pick(rule.after, "tools", "tags", "same", "since"),
+    where: hide(rule.after.where),
+  },
+});
+
+const manifestOf = (tool: ToolManifest): ToolManifest => ({
+  ...pick(tool, "id", "version", "venue", "effect", "tags", "origin", "kind"),
+  ...pick(tool, "repeatable", "timeoutMs", "capabilities", "hosts"),
+  description: HIDDEN,
+  inputSchema: { type: "object" },
+});
