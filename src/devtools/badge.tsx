@@ -1,7 +1,7 @@
 import type { Verdict } from "../core/model/decision.js";
 import type { CallStatus, SessionStatus } from "../core/state/types.js";
 
-type Status = Verdict | CallStatus | SessionStatus | "met" | "unmet";
+type Status = Verdict | CallStatus | SessionStatus | "met" | "unmet" | "unreadable";
 export type Tone = "good" | "bad" | "wait" | "busy" | "plain";
 
 const TONES: Record<Status, Tone> = {
@@ -16,6 +16,7 @@ const TONES: Record<Status, Tone> = {
   timeout: "bad",
   failed: "bad",
   stopped: "bad",
+  unreadable: "bad",
   ask: "wait",
   awaiting_approval: "wait",
   awaiting_handler: "wait",

@@ -15,14 +15,17 @@ export function preview(value: Json): string {
 
 export function duration(ms: number | undefined): string {
   if (ms === undefined) return "";
-  return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  return ms < 3_600_000 ? `${Math.round(ms / 60_000)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
 }
 
 /** The time of day, or the date if that was not today. */
 export function moment(at: number): string {
   const date = new Date(at);
   const today = date.toDateString() === new Date().toDateString();
-  return today ? date.toLocaleTimeString() : date.toLocaleDateString();
+  return today ? date.toTimeString().slice(0, 8) : date.toLocaleDateString();
 }
 
-export const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? "" : "s"}`;
+export const count = (n: number, noun: string): string =>
+  `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;

@@ -1,7 +1,7 @@
-import type { ReactNode } from "react";
+import { Component, type ReactNode } from "react";
 import { failureOf } from "../core/model/errors.js";
 
-/** Fills the space of something that is empty or still loading. */
+/** Fills the space of something that is empty. */
 export function Notice({ title, children }: { title: string; children?: ReactNode }) {
   return (
     <div className="notice">
@@ -11,16 +11,46 @@ export function Notice({ title, children }: { title: string; children?: ReactNod
   );
 }
 
-/** Fills the space of something that could not be read. */
-export function Problem(props: { title: string; error: unknown; retry: () => unknown }) {
-  const { code, message } = failureOf(props.error, "storage_error");
+/** Fills the space of something that is being read. It fades in, so a quick read does not flash. */
+export function Loading({ title }: { title: string }) {
   return (
-    <div className="notice" role="alert">
-      <strong>{props.title}</strong>
-      <p>
-        <code>{code}</code> {message}
-      </p>
-      <button onClick={() => props.retry()}>Try again</button>
+    <div className="notice loading" role="status">
+      <i className="skeleton" />
+      <i className="skeleton" />
+      <i className="skeleton" />
+      <p>{title}</p>
     </div>
   );
+}
+
+/** Fills the space of something that could not be read. */
+export function Problem(props: { title: string; error: unknown; retry: () => unknown }) {
+  const { code, message } = failureOf(props.error, "error");
+  return (
+    <div className="notice bad" role="alert">
+      <strong>{code === "forbidden" ? "You may not see this" : props.title}</strong>
+      <p>
+        <code className="chip">{code}</code> {message}
+      </p>
+      <button className="button" onClick={() => props.retry()}>
+        Try again
+      </button>
+    </div>
+  );
+}
+
+/** A hand-made log can hold anything, and must not take down the page that the panel is in. */
+export class Boundary extends Component<{ children: ReactNode }, { error?: unknown }> {
+  override state: { error?: unknown } = {};
+
+  static getDerivedStateFromError(error: unknown) {
+    return { error };
+  }
+
+  override render() {
+    const { error } = this.state;
+    const retry = () => this.setState({ error: undefined });
+    if (!error) return this.props.children;
+    return <Problem title="This could not be shown" error={error} retry={retry} />;
+  }
 }

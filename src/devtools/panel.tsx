@@ -1,90 +1,86 @@
 import { QueryClientProvider } from "@tanstack/react-query";
-import { useState, type ReactElement } from "react";
-import { Notice, Problem } from "./notice.js";
-import { createQueryClient, useSessionList } from "./queries.js";
-import { SessionDetail } from "./session-detail.js";
-import { SessionList } from "./session-list.js";
+import { useState, type ReactElement, type ReactNode } from "react";
+import type { EventLog } from "../core/log/event-log.js";
+import { IconButton } from "./icon.js";
+import { DropZone, OpenFile } from "./inspector/open-file.js";
+import { Boundary } from "./notice.js";
+import { createQueryClient } from "./queries.js";
 import { Shadow } from "./shadow.js";
-import { logOf, type DevtoolsSource } from "./source.js";
+import { toPanelSource, type DevtoolsSource } from "./source.js";
+import { Workspace } from "./workspace.js";
 
 export interface DevtoolsPanelProps {
   /** A runner or a log. Keep it the same between renders: a new one starts the panel afresh. */
   readonly source: DevtoolsSource;
+  /** By default, the system's. */
+  readonly theme?: "light" | "dark";
   /** For the outer element, which otherwise fills its parent. */
   readonly className?: string;
 }
 
 /**
  * Shows a log's sessions, what the model proposed, what policy decided and why, as it happens.
- * It needs no provider and no stylesheet.
+ * It needs no provider and no stylesheet. Unlike `<Devtools>`, it is also shown in production.
  *
  * @example
  * <div style={{ height: 400 }}>
  *   <DevtoolsPanel source={runner} />
  * </div>
  */
-export function DevtoolsPanel({ source, className }: DevtoolsPanelProps): ReactElement {
-  // Nothing that was cached or selected for one source may show under another.
-  const [shown, setShown] = useState({ source, key: 0 });
-  if (shown.source !== source) setShown({ source, key: shown.key + 1 });
+export function DevtoolsPanel({ source, theme, className }: DevtoolsPanelProps): ReactElement {
   return (
-    <Shadow className={className}>
-      <Scope key={shown.key} source={shown.source} />
+    <Shadow className={className} theme={theme}>
+      <Panel source={source} />
     </Shadow>
   );
 }
 
-function Scope({ source }: { source: DevtoolsSource }) {
-  const [client] = useState(createQueryClient);
+interface Shown {
+  readonly source: DevtoolsSource;
+  /** Shown in place of the source until it is closed. */
+  readonly file?: { readonly log: EventLog; readonly name: string };
+  readonly key: number;
+}
+
+export function Panel({ source, onClose }: { source: DevtoolsSource; onClose?: () => void }) {
+  // Nothing that was cached or selected for one source may show under another.
+  const [shown, setShown] = useState<Shown>({ source, key: 0 });
+  const show = (file?: Shown["file"]) => setShown(({ key }) => ({ source, file, key: key + 1 }));
+  if (shown.source !== source) show();
+  const { file } = shown;
+  const open = (log: EventLog, name: string) => show({ log, name });
+
+  const origin = file && (
+    <span className="file">
+      <span className="clip" title={file.name}>
+        {file.name}
+      </span>
+      <IconButton icon="close" label="Close file" onClick={() => show()} />
+    </span>
+  );
+  const actions = (
+    <>
+      <OpenFile onOpen={open} />
+      {onClose && <IconButton icon="close" label="Close devtools" onClick={onClose} />}
+    </>
+  );
   return (
-    <QueryClientProvider client={client}>
-      <Panel source={source} />
-    </QueryClientProvider>
+    <section className="panel" aria-label="toolcallcontrol devtools">
+      <DropZone onOpen={open}>
+        <Boundary key={shown.key}>
+          <Scope source={file?.log ?? shown.source} origin={origin} actions={actions} />
+        </Boundary>
+      </DropZone>
+    </section>
   );
 }
 
-function Panel({ source }: { source: DevtoolsSource }) {
-  const log = logOf(source);
-  const list = useSessionList(log);
-  const [picked, setPicked] = useState<string>();
-  const sessions = list.data ?? [];
-  const selected = picked ?? sessions[0]?.id;
-
+function Scope(props: { source: DevtoolsSource; origin: ReactNode; actions: ReactNode }) {
+  const [client] = useState(createQueryClient);
+  const [source] = useState(() => toPanelSource(props.source));
   return (
-    <section className="panel" aria-label="toolcallcontrol devtools">
-      <header className="bar">
-        <svg viewBox="0 0 16 16" aria-hidden="true" className="logo">
-          <path d="M5 2.5H2.5v11H5M11 2.5h2.5v11H11M5.5 8.2l1.8 1.8 3.2-4" />
-        </svg>
-        <strong>toolcallcontrol</strong>
-        <label className="follow">
-          <input
-            type="checkbox"
-            checked={picked === undefined}
-            disabled={selected === undefined}
-            onChange={(event) => setPicked(event.target.checked ? undefined : selected)}
-          />
-          Follow latest session
-        </label>
-      </header>
-      {list.error ? (
-        <Problem title="The log could not be listed" error={list.error} retry={list.refetch} />
-      ) : list.isPending ? (
-        <Notice title="Reading the log…" />
-      ) : selected === undefined ? (
-        <Notice title="No sessions yet">They appear here as soon as they are created.</Notice>
-      ) : (
-        <div className="body">
-          <SessionList
-            log={log}
-            sessions={sessions}
-            selected={selected}
-            onSelect={setPicked}
-            onMore={list.hasNextPage ? () => void list.fetchNextPage() : undefined}
-          />
-          <SessionDetail key={selected} source={source} id={selected} />
-        </div>
-      )}
-    </section>
+    <QueryClientProvider client={client}>
+      <Workspace {...props} source={source} />
+    </QueryClientProvider>
   );
 }

@@ -1,25 +1,48 @@
-import { QueryClient, useInfiniteQuery, useQuery, useQueryClient } from "@tanstack/react-query";
-import { useEffect } from "react";
-import { clip } from "../core/json/json.js";
-import type { EventLog } from "../core/log/event-log.js";
-import type { LogEvent } from "../core/model/event.js";
-import { textOf } from "../core/model/proposal.js";
-import { openView, type DevtoolsSource, type SessionView } from "./source.js";
+import {
+  QueryClient,
+  skipToken,
+  useMutation,
+  useQuery,
+  useQueryClient,
+} from "@tanstack/react-query";
+import { useCallback, useEffect, useSyncExternalStore } from "react";
+import type { SessionPage } from "../core/log/event-log.js";
+import type { SessionState } from "../core/state/types.js";
+import type { PanelSource, SessionView } from "./source.js";
 
-const PAGE_SIZE = 50;
+const FIRST_PAGE = 100;
+const LATER_PAGES = 500;
 /** A burst of appends costs one listing in this time. */
 const REFRESH_MS = 150;
-/** A session opens with `session`, perhaps `policy`, and then a message or the host's call. */
-const OPENING_EVENTS = 3;
+const LIST = ["sessions"];
 
 /** A log is often local, so being offline must not pause a read. */
 export const createQueryClient = (): QueryClient =>
   new QueryClient({
-    defaultOptions: { queries: { networkMode: "always", retry: false, staleTime: Infinity } },
+    defaultOptions: {
+      queries: { networkMode: "always", retry: false, staleTime: Infinity },
+      mutations: { networkMode: "always" },
+    },
   });
 
-/** The log's sessions, latest first, kept current. */
-export function useSessionList(log: EventLog) {
+function join(newer: SessionPage, older: SessionPage): SessionPage {
+  const seen = new Set(newer.sessions.map(({ id }) => id));
+  const rest = older.sessions.filter(({ id }) => !seen.has(id));
+  return { sessions: [...newer.sessions, ...rest], cursor: older.cursor };
+}
+
+/** A change moves its session to the top, so only the first page needs to be read again. */
+function refreshed(first: SessionPage, before: SessionPage | undefined): SessionPage {
+  const last = first.sessions.at(-1);
+  if (!before || !first.cursor || !last) return first;
+  const seam = before.sessions.findIndex(
+    ({ id, updatedAt }) => id === last.id && updatedAt === last.updatedAt,
+  );
+  return seam < 0 ? first : join(first, { ...before, sessions: before.sessions.slice(seam) });
+}
+
+/** The source's sessions, latest first, kept current. `more` adds older ones. */
+export function useSessionList(source: PanelSource) {
   const client = useQueryClient();
   useEffect(() => {
     let stale = false;
@@ -30,50 +53,65 @@ export function useSessionList(log: EventLog) {
       while (stale) {
         await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
         stale = false;
-        await client.invalidateQueries({ queryKey: ["sessions"] });
-        await client.invalidateQueries({
-          queryKey: ["title"],
-          predicate: (query) => !query.state.data,
-        });
+        await client.invalidateQueries({ queryKey: LIST });
       }
       refreshing = false;
     }
-    return log.subscribe(() => {
+    return source.watch(() => {
       stale = true;
       if (!refreshing) void refresh();
     });
-  }, [client, log]);
+  }, [client, source]);
 
-  return useInfiniteQuery({
-    queryKey: ["sessions"],
-    queryFn: ({ pageParam }) => log.list({ limit: PAGE_SIZE, cursor: pageParam }),
-    initialPageParam: undefined as string | undefined,
-    getNextPageParam: (page) => page.cursor,
-    select: ({ pages }) => pages.flatMap((page) => page.sessions),
+  const { data, error, refetch, dataUpdatedAt } = useQuery({
+    queryKey: LIST,
+    queryFn: async () =>
+      refreshed(await source.list({ limit: FIRST_PAGE }), client.getQueryData(LIST)),
+    structuralSharing: false,
   });
-}
-
-/** What a session was first asked, read without folding it. Empty until it is asked something. */
-export function useSessionTitle(log: EventLog, id: string) {
-  return useQuery({
-    queryKey: ["title", id],
-    async queryFn() {
-      for (const line of await log.read(id, { to: OPENING_EVENTS })) {
-        const event = JSON.parse(line) as LogEvent;
-        if (event.type === "message") return clip(textOf(event.content), 200) || "Image";
-        if (event.type === "proposal") return event.calls[0]?.tool ?? "";
-      }
-      return "";
+  const more = useMutation({
+    async mutationFn(cursor: string) {
+      const older = await source.list({ limit: LATER_PAGES, cursor });
+      client.setQueryData<SessionPage>(LIST, (page) =>
+        page?.cursor === cursor ? join(page, older) : page,
+      );
     },
   });
+  return { page: data, error, refetch, listedAt: dataUpdatedAt, more };
 }
 
+export type SessionListing = ReturnType<typeof useSessionList>;
+
 /** Opens a session for as long as it is shown. */
-export function useSessionView(source: DevtoolsSource, id: string) {
+export function useSessionView(source: PanelSource, id: string | undefined) {
   return useQuery<SessionView>({
     queryKey: ["view", id],
-    queryFn: () => openView(source, id),
+    queryFn: id === undefined ? skipToken : ({ signal }) => source.open(id, signal),
     structuralSharing: false,
     gcTime: 0,
   });
+}
+
+/** Checks the chain of a view that is already on show. */
+export function useChainCheck(view: SessionView) {
+  return useQuery({
+    queryKey: ["chain", view.state.id],
+    queryFn: async ({ signal }) => (await view.check?.(signal), true),
+    gcTime: 0,
+  });
+}
+
+/** A view's state. However fast events come, it renders at most once a frame. */
+export function useViewState(view: SessionView): SessionState {
+  const subscribe = useCallback(
+    (listener: () => void) => {
+      let frame = 0;
+      const stop = view.subscribe(() => {
+        frame ||= requestAnimationFrame(() => ((frame = 0), listener()));
+      });
+      return () => (cancelAnimationFrame(frame), stop());
+    },
+    [view],
+  );
+  return useSyncExternalStore(subscribe, () => view.state);
 }

@@ -1,26 +1,86 @@
-import type { Quota } from "../core/state/types.js";
+import { own } from "../core/json/json.js";
+import type { SessionState } from "../core/state/types.js";
 import { Badge } from "./badge.js";
 
-/** How far the session is from being allowed to finish. `known` is false before any policy. */
-export function Quotas({ quotas, known }: { quotas: readonly Quota[]; known: boolean }) {
+interface Props {
+  state: SessionState;
+  /** The tag whose calls the timeline is showing. */
+  tag: string;
+  onTag: (tag: string) => void;
+  onTool: (tool: string) => void;
+}
+
+/** How far the session is from being allowed to finish, and from its limits. */
+export function Quotas({ state, tag: shown, onTag, onTool }: Props) {
+  const { quotas, policy, dispatched } = state;
+  const turn = state.turns.at(-1);
+  const limits = (turn?.policy ?? policy)?.profile;
   return (
-    <section className="quotas" aria-label="Trace quotas">
-      <h2>Trace quotas</h2>
-      {quotas.length === 0 && (
-        <span className="dim">{known ? "None in this profile" : "Set by the first turn"}</span>
+    <div className="gauges">
+      <section aria-label="Trace quotas">
+        <h2>Trace quotas</h2>
+        {quotas.length === 0 && (
+          <span className="dim">{policy ? "None in this profile" : "Set by the first turn"}</span>
+        )}
+        {quotas.map(({ tag, have, need }) => (
+          <button
+            key={tag}
+            className={`button quiet gauge ${have >= need ? "good" : "wait"}`}
+            title="Show the calls that counted"
+            aria-pressed={tag === shown}
+            onClick={() => onTag(tag === shown ? "" : tag)}
+          >
+            <code>{tag}</code>
+            <Meter used={have} of={need} />
+            <span>
+              have {have.toLocaleString()}, need {need.toLocaleString()}
+            </span>
+            <Badge status={have >= need ? "met" : "unmet"} />
+          </button>
+        ))}
+      </section>
+      {turn && limits && (
+        <section aria-label="Budgets">
+          <h2>Turn {turn.index + 1} budget</h2>
+          <Budget name="steps" used={turn.steps} limit={limits.maxSteps} />
+          <Budget name="calls" used={turn.calls} limit={limits.maxCalls} />
+          <Budget name="tokens" used={turn.tokens} limit={limits.maxTokens} />
+          {Object.entries(limits.toolQuotas).map(([tool, limit]) => (
+            <button
+              key={tool}
+              className="button quiet"
+              title="Used in the whole session. Show its calls"
+              onClick={() => onTool(tool)}
+            >
+              <Budget name={tool} used={own(dispatched, tool) ?? 0} limit={limit} />
+            </button>
+          ))}
+        </section>
       )}
-      {quotas.map(({ tag, have, need }) => (
-        <div className="quota" key={tag}>
-          <code>{tag}</code>
-          <span className="meter" aria-hidden="true">
-            <i style={{ width: have >= need ? "100%" : `${(100 * have) / need}%` }} />
-          </span>
-          <span>
-            have {have}, need {need}
-          </span>
-          <Badge status={have >= need ? "met" : "unmet"} />
-        </div>
-      ))}
-    </section>
+    </div>
+  );
+}
+
+function Budget({ name, used, limit = Infinity }: { name: string; used: number; limit?: number }) {
+  const bounded = limit < Number.MAX_SAFE_INTEGER;
+  const spent = used >= limit;
+  return (
+    <span className={`gauge ${spent ? "bad" : used >= 0.8 * limit ? "wait" : "busy"}`}>
+      <span className="dim">{name} </span>
+      {bounded && <Meter used={used} of={limit} />}
+      <span>
+        {used.toLocaleString()}
+        {bounded && `/${limit.toLocaleString()}`}
+      </span>
+      {spent && <span className="badge"> used up</span>}
+    </span>
+  );
+}
+
+function Meter({ used, of }: { used: number; of: number }) {
+  return (
+    <span className="meter" aria-hidden="true">
+      <i style={{ width: used >= of ? "100%" : `${(100 * used) / of}%` }} />
+    </span>
   );
 }

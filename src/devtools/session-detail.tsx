@@ -1,44 +1,106 @@
-import { useCallback, useSyncExternalStore } from "react";
+import { useRef, useState, type KeyboardEvent } from "react";
+import { failureOf } from "../core/model/errors.js";
 import { Badge } from "./badge.js";
 import { count } from "./format.js";
-import { Notice, Problem } from "./notice.js";
-import { useSessionView } from "./queries.js";
+import type { Selection } from "./inspector/selection.js";
+import { Stuck } from "./inspector/stuck.js";
+import { WhatIf } from "./inspector/what-if.js";
+import { Why } from "./inspector/why.js";
+import { useChainCheck, useViewState } from "./queries.js";
 import { Quotas } from "./quotas.js";
-import type { DevtoolsSource, SessionView } from "./source.js";
-import { Timeline } from "./timeline.js";
+import { SidePane, type Tab } from "./side-pane.js";
+import type { PanelSource, SessionView } from "./source.js";
+import { PastNote, Scrubber, useTimeTravel } from "./time-travel.js";
+import { NO_FILTER } from "./timeline/filter.js";
+import { Timeline } from "./timeline/timeline.js";
 
-export function SessionDetail({ source, id }: { source: DevtoolsSource; id: string }) {
-  const { data, error, refetch } = useSessionView(source, id);
-  if (error)
-    return <Problem title="This session could not be read" error={error} retry={refetch} />;
-  return data ? <Live view={data} /> : <Notice title="Reading the session…" />;
+interface Props {
+  source: PanelSource;
+  view: SessionView;
+  tab: Tab | undefined;
+  onTab: (tab: Tab | undefined) => void;
+  onOpenSession: (id: string) => void;
 }
 
-function Live({ view }: { view: SessionView }) {
-  const subscribe = useCallback((listener: () => void) => view.subscribe(listener), [view]);
-  const state = useSyncExternalStore(subscribe, () => view.state);
+/** One session, now or as it stood at an earlier event. */
+export function SessionDetail({ source, view, tab, onTab, onOpenSession }: Props) {
+  const now = useViewState(view);
+  const travel = useTimeTravel(view, () => onOpenSession(now.id));
+  const state = travel.past?.state ?? now;
+  const chain = useChainCheck(view);
+  const damage = chain.error && failureOf(chain.error, "storage_error");
+  const [filter, setFilter] = useState(NO_FILTER);
+  const [selection, setSelection] = useState<Selection>();
+  const explain = (next: Selection) => (setSelection(next), onTab("why"));
+
+  const split = useRef<HTMLDivElement>(null);
+  const focus = (selector: string) => split.current!.querySelector<HTMLElement>(selector)!.focus();
+  const closePane = () => (onTab(undefined), focus("[role=grid]"));
+  function onKeyDown(event: KeyboardEvent) {
+    if ((event.target as Element).matches("input, textarea, select")) return;
+    if (event.key === "Escape" && tab) closePane();
+    else if (event.key === "/") focus("[type=search]");
+    else return;
+    event.preventDefault();
+  }
+
   return (
-    <div className="detail">
-      <Quotas quotas={state.quotas} known={state.policy !== undefined} />
-      {state.fault && (
-        <p className="fault" role="alert">
-          <code>{state.fault.code}</code> {state.fault.message}
+    <>
+      <Quotas
+        state={state}
+        tag={filter.tag}
+        onTag={(tag) => setFilter({ ...NO_FILTER, tag })}
+        onTool={(tool) => setFilter({ ...NO_FILTER, tool })}
+      />
+      {damage && damage.message !== state.fault?.message && (
+        <p className="banner bad" role="alert">
+          <b>Do not trust what is shown.</b> <code className="chip">{damage.code}</code>{" "}
+          {damage.message}
         </p>
       )}
-      {state.turns.length > 0 ? (
-        <Timeline state={state} />
-      ) : (
-        <Notice title="Nothing proposed yet">
-          Send a message. Each call that the model proposes appears here, with the decision on it.
-        </Notice>
-      )}
-      <footer className="bar summary">
-        <Badge status={state.status} />
-        {state.policy && <span>profile {state.policy.name}</span>}
-        <span>{count(state.calls.length, "call")}</span>
-        <span>{count(state.refusals, "refusal")}</span>
-        <span>{count(state.head ? state.head.seq + 1 : 0, "event")}</span>
-      </footer>
-    </div>
+      <Stuck
+        state={state}
+        session={travel.seq === undefined && !damage ? view.session : undefined}
+        onSelect={explain}
+      />
+      <div ref={split} className="split" onKeyDown={onKeyDown}>
+        <Timeline
+          state={state}
+          filter={filter}
+          selection={selection}
+          onFilter={setFilter}
+          onSelect={explain}
+        />
+        {tab && (
+          <SidePane
+            tab={tab}
+            onTab={onTab}
+            onClose={closePane}
+            panes={{
+              why: <Why state={state} selection={selection} onSelect={setSelection} />,
+              "what-if": <WhatIf {...{ source, view, onOpenSession }} onSelect={setSelection} />,
+            }}
+          />
+        )}
+      </div>
+      <div className={travel.seq === undefined ? "bar summary" : "bar summary rewound"}>
+        <div className="totals" role="group" aria-label="Summary">
+          {travel.seq === undefined ? (
+            <>
+              <Badge status={state.status} />
+              <span>{count(state.calls.length, "call")}</span>
+              <span>{count(state.refusals, "refusal")}</span>
+              <span>
+                {chain.isPending ? "checking chain…" : damage ? "chain not intact" : "chain intact"}
+              </span>
+              <code title="The session's id">{state.id}</code>
+            </>
+          ) : (
+            <PastNote travel={travel} />
+          )}
+        </div>
+        <Scrubber travel={travel} last={now.head?.seq ?? 0} />
+      </div>
+    </>
   );
 }

@@ -1,8 +1,8 @@
 import type { EventLog, SessionPage } from "../core/log/event-log.js";
-import { Journal } from "../core/loop/journal.js";
 import type { Session, SessionSource } from "../core/loop/session.js";
 import type { LogEvent } from "../core/model/event.js";
 import type { SessionState } from "../core/state/types.js";
+import { LogReader } from "./log-reader.js";
 
 /** What the panel shows: a `LoopRunner`, a remote source, or any `EventLog`, which is read-only. */
 export type DevtoolsSource = SessionSource | EventLog;
@@ -10,9 +10,13 @@ export type DevtoolsSource = SessionSource | EventLog;
 /** A session that can be watched. */
 export interface SessionView {
   readonly state: SessionState;
-  subscribe(listener: () => void): () => void;
+  readonly subscribe: (listener: () => void) => () => void;
   /** The whole log, read afresh and checked. Throws `corrupt_log` if it is damaged. */
-  events(): Promise<LogEvent[]>;
+  readonly events: () => Promise<LogEvent[]>;
+  /** The events behind `state`, by the quickest way, for display only. */
+  readonly history: (signal?: AbortSignal) => Promise<LogEvent[]>;
+  /** Present when `state` was folded without checking the chain. Throws `corrupt_log`. */
+  readonly check?: (signal?: AbortSignal) => Promise<void>;
   /** Present when commands are possible. */
   readonly session?: Session;
 }
@@ -22,36 +26,100 @@ export interface PanelSource {
   list(options?: { limit?: number; cursor?: string }): Promise<SessionPage>;
   watch(listener: () => void): () => void;
   open(id: string, signal?: AbortSignal): Promise<SessionView>;
+  /** How a session stands now, for a row of the list. */
+  peek(id: string, signal?: AbortSignal): Promise<SessionState>;
 }
 
+/** From this many events, a runner would freeze the page while it checks a session. */
+const LONG = 1000;
+/** How many long sessions stay folded, so that their next change costs only that change. */
+const KEPT = 4;
+
 export function toPanelSource(source: DevtoolsSource): PanelSource {
-  if ("openSession" in source)
-    return {
-      list: (options) => source.listSessions(options),
-      watch: (listener) => source.watchSessions(listener),
-      async open(id) {
-        const session = await source.openSession(id);
-        return {
-          get state() {
-            return session.state;
-          },
-          subscribe: session.subscribe,
-          events: session.events,
-          session,
-        };
-      },
-    };
-  return {
-    list: (options) => source.list(options),
-    watch: (listener) => source.subscribe(() => listener()),
+  if (!("openSession" in source)) return fromLog(source);
+  const remote: PanelSource = {
+    list: (options) => source.listSessions(options),
+    watch: (listener) => source.watchSessions(listener),
     async open(id) {
-      const journal = new Journal(source, id);
-      await journal.sync();
-      return journal;
+      const session = await source.openSession(id);
+      const events = () => session.events();
+      return viewOf(session, { events, history: events, session });
+    },
+    peek: async (id) => (await source.openSession(id)).state,
+  };
+  const { log } = source as { log?: EventLog };
+  if (!log) return remote;
+
+  const stored = fromLog(log);
+  return {
+    ...stored,
+    async open(id, signal) {
+      // A runner's own session also has what is never logged, such as a failure to write.
+      const short = (await log.read(id, { from: LONG, to: LONG + 1 })).length === 0;
+      if (short) return remote.open(id).catch(() => stored.open(id, signal));
+      const view = await stored.open(id, signal);
+      return viewOf(view, { ...view, session: onDemand(source, id, view) });
     },
   };
 }
 
-export const logOf = (source: DevtoolsSource): EventLog =>
-  "openSession" in source ? (source as unknown as { log: EventLog }).log : source;
-export const openView = (source: DevtoolsSource, id: string) => toPanelSource(source).open(id);
+function fromLog(log: EventLog): PanelSource {
+  const readers = new Map<string, LogReader>();
+  async function read(id: string, signal: AbortSignal | undefined): Promise<LogReader> {
+    const reader = readers.get(id) ?? new LogReader(log, id);
+    readers.delete(id);
+    readers.set(id, reader);
+    try {
+      await reader.load(signal);
+      if (reader.state.head!.seq < LONG) readers.delete(id);
+      return reader;
+    } catch (error) {
+      readers.delete(id);
+      throw error;
+    } finally {
+      for (const old of [...readers.keys()].slice(0, -KEPT)) readers.delete(old);
+    }
+  }
+  return {
+    list: (options) => log.list(options),
+    watch: (listener) => log.subscribe(() => listener()),
+    async open(id, signal) {
+      const reader = await read(id, signal);
+      const { events, history, check } = reader;
+      return viewOf(reader, { events, history, check });
+    },
+    peek: async (id, signal) => (await read(id, signal)).state,
+  };
+}
+
+type Watched = Pick<SessionView, "state" | "subscribe">;
+
+function viewOf<Rest>(watched: Watched, rest: Rest): Rest & Watched {
+  return {
+    ...rest,
+    get state() {
+      return watched.state;
+    },
+    subscribe: (listener: () => void) => watched.subscribe(listener),
+  };
+}
+
+/** A session that its runner opens, with every check, when it is first given a command. */
+function onDemand(source: SessionSource, id: string, view: SessionView): Session {
+  const open = () => source.openSession(id);
+  return viewOf<Omit<Session, keyof Watched>>(view, {
+    id,
+    events: view.events,
+    send: async (...args) => (await open()).send(...args),
+    resume: async () => (await open()).resume(),
+    approve: async (...args) => (await open()).approve(...args),
+    deny: async (...args) => (await open()).deny(...args),
+    cancel: async (...args) => (await open()).cancel(...args),
+    settle: async (...args) => (await open()).settle(...args),
+    call: async (...args) => (await open()).call(...args),
+    provide(tool) {
+      const provided = open().then((session) => session.provide(tool));
+      return () => void provided.then((dispose) => dispose());
+    },
+  });
+}

@@ -1,12 +1,14 @@
 /** Tokens and element defaults. Sizes are in pixels, since `rem` would follow the host page. */
 export const BASE = /* css */ `
 :host { display: block; height: 100%; min-height: 0; }
+:host([data-toolcallcontrol-devtools="floating"]) { all: initial !important; display: contents !important; }
 * { box-sizing: border-box; scrollbar-width: thin; }
 h2, h3, p, ul, ol, dl, dd, pre { margin: 0; padding: 0; }
 
 .root {
   all: initial;
   display: contents;
+  visibility: inherit;
   direction: ltr;
   color-scheme: light dark;
   --back: light-dark(#ffffff, #17191d);

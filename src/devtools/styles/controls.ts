@@ -30,6 +30,12 @@ textarea.field { font: var(--mono); resize: vertical; }
 
 .banner { flex: none; padding: 5px 10px; border-bottom: 1px solid var(--line); background: color-mix(in srgb, var(--tone) 8%, var(--back)); box-shadow: inset 3px 0 var(--tone); overflow-wrap: anywhere; }
 .notice { display: grid; flex: 1; place-content: safe center; justify-items: center; gap: 6px; min-height: 0; padding: 16px; text-align: center; }
+.skeleton { display: block; width: 56px; height: 8px; border-radius: 4px; background: var(--line); }
+.loading { justify-items: start; animation: appear 0.2s 0.15s backwards; }
+.loading .skeleton { width: 200px; }
+.loading .skeleton:nth-child(2) { width: 150px; }
+.loading .skeleton:nth-child(3) { width: 175px; }
+@keyframes appear { from { opacity: 0; } }
 .notice strong { font-size: 13px; }
 .notice p { max-width: 380px; color: var(--dim); overflow-wrap: anywhere; }
 `;

@@ -1,0 +1,103 @@
+import { readChain, type Head } from "../core/log/chain.js";
+import type { EventLog } from "../core/log/event-log.js";
+import { Journal, storageError } from "../core/loop/journal.js";
+import { notFound } from "../core/loop/commands.js";
+import type { LogEvent } from "../core/model/event.js";
+import type { SessionState } from "../core/state/types.js";
+import { inSlices } from "./slices.js";
+
+/** Lines in one read. A store decodes them in one task, so this bounds that task. */
+const PAGE = 4096;
+
+/**
+ * Reads a session for display only. Hashing is most of the cost of opening a log, so this folds
+ * first and leaves the chain to `check`. Its journal never writes, and no runner ever sees it.
+ */
+export class LogReader {
+  readonly #journal: Journal;
+  #loading: Promise<unknown> = Promise.resolve();
+  #loaded = false;
+
+  constructor(
+    readonly log: EventLog,
+    readonly id: string,
+  ) {
+    this.#journal = new Journal(log, id);
+  }
+
+  get state(): SessionState {
+    return this.#journal.state;
+  }
+
+  /** From here on, each appended event is checked before it is folded. */
+  subscribe = (listener: () => void): (() => void) => this.#journal.subscribe(listener);
+
+  /** Catches up with the store. A load that was aborted is carried on by the next. */
+  load(signal?: AbortSignal): Promise<void> {
+    const load = () => this.#load(signal);
+    return (this.#loading = this.#loading.then(load, load));
+  }
+
+  async #load(signal: AbortSignal | undefined): Promise<void> {
+    const journal = this.#journal;
+    if (!this.#loaded) {
+      const { fold } = journal;
+      const apply = (line: string, seq: number) => {
+        const event = JSON.parse(line) as LogEvent;
+        if (event.seq !== seq) throw new Error("out of order");
+        fold.apply(event);
+      };
+      // The journal meets the same line or failure below, and names it properly.
+      await this.#lines((fold.head?.seq ?? -1) + 1, apply, signal).catch(() => {});
+      signal?.throwIfAborted();
+      this.#loaded = true;
+    }
+    // What comes before the damage is still worth seeing, and `state.fault` names the rest.
+    await journal.sync().catch((error: unknown) => journal.fold.head ?? Promise.reject(error));
+    if (!journal.fold.head) throw notFound(this.id);
+  }
+
+  /** Checks the stored chain from its start, and throws `corrupt_log` at the first bad line. */
+  check = (signal?: AbortSignal, keep?: (event: LogEvent) => void): Promise<void> => {
+    let head: Head | undefined;
+    const where = this.log.locate?.(this.id);
+    const visit = (line: string) => {
+      const event = readChain(this.id, [line], head, where)[0]!;
+      keep?.(event);
+      head = event;
+    };
+    return this.#lines(0, visit, signal);
+  };
+
+  events = async (): Promise<LogEvent[]> => {
+    const events: LogEvent[] = [];
+    await this.check(undefined, (event) => events.push(event));
+    return events;
+  };
+
+  /** The events that `state` was folded from, unchecked. */
+  history = async (signal?: AbortSignal): Promise<LogEvent[]> => {
+    const events: LogEvent[] = [];
+    const last = this.state.head?.seq ?? -1;
+    const visit = (line: string, seq: number) => {
+      if (seq <= last) events.push(JSON.parse(line) as LogEvent);
+    };
+    await this.#lines(0, visit, signal);
+    return events;
+  };
+
+  async #lines(
+    start: number,
+    visit: (line: string, seq: number) => void,
+    signal: AbortSignal | undefined,
+  ): Promise<void> {
+    for (let from = start; ; from += PAGE) {
+      signal?.throwIfAborted();
+      const lines = await this.log
+        .read(this.id, { from, to: from + PAGE })
+        .catch((error: unknown) => Promise.reject(storageError(error)));
+      await inSlices(0, lines.length, (i) => visit(lines[i]!, from + i), signal);
+      if (lines.length < PAGE) return;
+    }
+  }
+}

@@ -1,0 +1,96 @@
+import type { LogEvent } from "../../core/model/event.js";
+import type { Policy } from "../../core/model/profile.js";
+import type { SessionState, Step } from "../../core/state/types.js";
+import type { Selection } from "../inspector/selection.js";
+
+/** A row names its item and does not hold it, so it stays right as the item changes. */
+export type Row =
+  | Selection
+  /** `index` is the turn's. */
+  | { kind: "classification"; index: number; event: LogEvent<"classification"> }
+  | { kind: "policy"; index: number; policy: Policy; before: Policy | undefined };
+
+/** A step that is nothing but calls is shown by their rows alone. */
+export const hasRow = ({ proposal: { calls, text, votes } }: Step): boolean =>
+  calls.length === 0 || Boolean(text || votes);
+
+/** A model can make up any number of names, and a menu must not grow with them. */
+const MAX_TOOLS = 300;
+
+/** A session's rows in the order of the log. They are only added to, at the cost of what is new. */
+export class RowIndex {
+  /** Replaced by a new array if the session is rewound or rewritten. */
+  rows: Row[] = [];
+  /** The names that have been proposed. */
+  readonly tools = new Set<string>();
+  /** By the index of each item, its row. */
+  #places = { turn: [] as number[], step: [] as number[], call: [] as number[] };
+  #turns = 0;
+  #steps = 0;
+  #policy: Policy | undefined;
+  #classified = -1;
+  /** The latest event that has been seen, and what tells its log from another. */
+  #seq = -1;
+  #mark = "";
+
+  update(state: SessionState): readonly Row[] {
+    const { turns, steps, calls } = state;
+    const seq = state.head?.seq ?? -1;
+    if (seq < this.#seq || this.#markOf(state) !== this.#mark) {
+      this.rows = [];
+      this.#places = { turn: [], step: [], call: [] };
+      this.#turns = this.#steps = 0;
+      this.#policy = undefined;
+      this.#classified = -1;
+    }
+    for (;;) {
+      const turn = turns[this.#turns];
+      const step = steps[this.#steps];
+      const next = Math.min(turn?.seq ?? Infinity, step?.proposal.seq ?? Infinity);
+      this.#addRouting(state, next);
+      if (turn?.seq === next) {
+        this.#add({ kind: "turn", index: this.#turns++ });
+      } else if (step) {
+        this.#places.step.push(this.rows.length);
+        if (hasRow(step)) this.rows.push({ kind: "step", index: step.index });
+        for (let i = 0; i < step.proposal.calls.length; i++) {
+          const { index, tool } = calls[step.firstCall + i]!;
+          this.#add({ kind: "call", index });
+          if (this.tools.size < MAX_TOOLS) this.tools.add(tool);
+        }
+        this.#steps++;
+      } else break;
+    }
+    this.#seq = seq;
+    this.#mark = this.#markOf(state);
+    return this.rows;
+  }
+
+  /** The place of an item's row, or -1. */
+  find({ kind, index }: Selection): number {
+    return this.#places[kind][index] ?? -1;
+  }
+
+  #add(row: Selection): void {
+    this.#places[row.kind].push(this.rows.push(row) - 1);
+  }
+
+  #markOf({ turns, steps }: SessionState): string {
+    return `${turns[this.#turns - 1]?.at} ${steps[this.#steps - 1]?.proposal.hash}`;
+  }
+
+  /** How the latest turn got its policy, which is logged after the turn begins. */
+  #addRouting({ turns, classification: event }: SessionState, before: number): void {
+    const index = this.#turns - 1;
+    if (index < 0) return;
+    if (event && event.seq > this.#classified && event.seq < before) {
+      this.rows.push({ kind: "classification", index, event });
+      this.#classified = event.seq;
+    }
+    const { policy } = turns[index]!;
+    if (policy && policy.digest !== this.#policy?.digest) {
+      this.rows.push({ kind: "policy", index, policy, before: this.#policy });
+      this.#policy = policy;
+    }
+  }
+}

@@ -1,0 +1,192 @@
+import { memo, type ReactNode } from "react";
+import { sameJson } from "../../core/json/canonical.js";
+import { clip, type Json } from "../../core/json/json.js";
+import type { Decision } from "../../core/model/decision.js";
+import type { LogEvent, Votes } from "../../core/model/event.js";
+import type { Policy } from "../../core/model/profile.js";
+import { textOf } from "../../core/model/proposal.js";
+import type { Call, Step, Turn } from "../../core/state/types.js";
+import { Badge } from "../badge.js";
+import { count, duration, preview, PREVIEW_LENGTH } from "../format.js";
+import { callSpans, modelSpans, Waterfall } from "./waterfall.js";
+
+/** The start and length of the row's turn. */
+interface Scale {
+  start: number;
+  length: number;
+}
+
+const COLUMNS = ["n", "what", "said", "verdict", "outcome", "venue", "time", "fall"] as const;
+
+/** A row's cells, in the order of the columns. */
+export function Cells(props: Partial<Record<(typeof COLUMNS)[number] | "role", ReactNode>>) {
+  return COLUMNS.map((column) => (
+    <div key={column} role={props.role ? "columnheader" : "gridcell"} className={`c-${column}`}>
+      {props[column]}
+    </div>
+  ));
+}
+
+export const TurnCells = memo(function TurnCells({ turn }: { turn: Turn }) {
+  const { end } = turn;
+  const asked = turn.kind === "host" ? "Called by the host" : textOf(turn.content) || "Image";
+  const used = [count(turn.steps, "step"), count(turn.calls, "call")];
+  if (turn.tokens > 0) used.push(count(turn.tokens, "token"));
+  return (
+    <Cells
+      what={<Line lead={`Turn ${turn.index + 1}`} text={asked} />}
+      said={
+        end && end.status !== "done" ? (
+          <Reason code={end.error?.code ?? end.reason} reason={end.error?.message} />
+        ) : (
+          <span className="dim">{used.join(" · ")}</span>
+        )
+      }
+      outcome={end && <Badge status={end.status} />}
+      time={end && end.at > turn.at && duration(end.at - turn.at)}
+    />
+  );
+});
+
+/** `step` is given to the row that opens it, which also shows the model's time. */
+export const CallCells = memo(function CallCells(props: Scale & { call: Call; step?: Step }) {
+  const { call, step, ...scale } = props;
+  const decision = call.decisions.at(-1);
+  const spans = [...(step ? modelSpans(step) : []), ...callSpans(call)];
+  return (
+    <Cells
+      n={<span className={step ? undefined : "again"}>{call.step + 1}</span>}
+      what={<Line lead={call.tool} text={call.proposed.unreadable?.text ?? preview(call.args)} />}
+      said={<CallResult call={call} />}
+      verdict={decision && <Badge status={decision.verdict} />}
+      outcome={<Badge status={call.status} />}
+      venue={call.dispatch?.venue}
+      time={duration(call.outcome?.elapsedMs)}
+      fall={<Waterfall spans={spans} {...scale} />}
+    />
+  );
+});
+
+/** What most needs saying comes first, since the cell may be cut short. */
+function CallResult({ call }: { call: Call }) {
+  const { answer, settlement } = call;
+  const decision = call.decisions.at(-1);
+  const asked = call.decisions.findLast(({ verdict }) => verdict === "ask");
+  const approval = decision?.verdict === "ask" ? undefined : call.approvals.at(-1);
+  const refused = decision?.verdict === "reject";
+  return (
+    <>
+      {refused && decision.code !== "denied" && <Reason {...decision} />}
+      {approval && (
+        <Reason
+          reason={[
+            approval.approved ? (approval.args ? "Edited and approved" : "Approved") : "Denied",
+            approval.by && ` by ${approval.by}`,
+            approval.note && `: ${approval.note}`,
+          ].join("")}
+        />
+      )}
+      {asked && <Reason {...asked} reason={approval ? undefined : asked.reason} />}
+      <Warnings decision={decision} />
+      {settlement && <Reason reason={settlement.ran ? "Settled: it ran" : "Settled: never ran"} />}
+      {call.status === "awaiting_handler" && <Reason reason="No handler has been provided." />}
+      {answer?.ok && <Line text={`→ ${preview(answer.output)}`} />}
+      {answer?.ok === false && !refused && (
+        <Reason code={answer.error.code} reason={answer.error.message} />
+      )}
+    </>
+  );
+}
+
+/** "Done", a reply that could not be used, or the words and votes that came with some calls. */
+export const StepCells = memo(function StepCells({ step, ...scale }: Scale & { step: Step }) {
+  const { proposal, decision } = step;
+  return (
+    <Cells
+      n={step.index + 1}
+      what={<Line lead={nameOf(step)} text={proposal.text ?? ""} />}
+      said={
+        (proposal.votes || decision?.code || decision?.warnings) && (
+          <>
+            {proposal.votes && <Reason code="votes" reason={tally(proposal.votes)} />}
+            {decision && decision.verdict !== "allow" && <Reason {...decision} />}
+            <Warnings decision={decision} />
+          </>
+        )
+      }
+      verdict={decision && <Badge status={decision.verdict} />}
+      time={duration(proposal.elapsedMs)}
+      fall={<Waterfall spans={modelSpans(step)} {...scale} />}
+    />
+  );
+});
+
+function nameOf({ proposal: { votes, truncated, calls, text } }: Step): string {
+  if (votes?.winner === null) return "No consensus";
+  if (truncated) return "Cut short";
+  if (calls.length > 0) return votes ? "Consensus" : "Model";
+  return text ? "“Done”" : "Empty reply";
+}
+
+function tally({ groups, winner, abstained }: Votes): string {
+  const parts = groups.map(({ count: votes, calls }, index) => {
+    const what = calls.map(({ tool }) => tool).join(" + ") || "“done”";
+    return `${votes} for ${what}${index === winner ? " (won)" : ""}`;
+  });
+  return [...parts, ...(abstained > 0 ? [`${abstained} abstained`] : [])].join(", ");
+}
+
+export function ClassificationCells({ event }: { event: LogEvent<"classification"> }) {
+  const { label = "no label", confidence, profile, fallback } = event;
+  const sure = confidence === undefined ? "" : ` (${Math.round(confidence * 100)}%)`;
+  return (
+    <Cells
+      what={<Line lead="Classified" text={`${label}${sure} → ${profile}`} />}
+      said={fallback && <Reason code="fallback" reason={fallback} />}
+    />
+  );
+}
+
+export function PolicyCells({ policy, before }: { policy: Policy; before: Policy | undefined }) {
+  const { name, tools, profile } = policy;
+  const holds = `${count(tools.length, "tool")} · ${count(profile.rules.length, "rule")}`;
+  return (
+    <Cells
+      what={<Line lead={before ? "Policy changed" : "Policy"} text={name} />}
+      said={<span className="dim">{before ? `Differs in ${changes(before, policy)}` : holds}</span>}
+    />
+  );
+}
+
+function changes(before: Policy, after: Policy): string {
+  const [a, b] = [before, after].map(
+    ({ name, profile, instructions, tools }) =>
+      ({ name, ...profile, instructions, tools: [profile.tools, tools] }) as Record<string, Json>,
+  );
+  return Object.keys({ ...a, ...b })
+    .filter((key) => !sameJson(a![key], b![key]))
+    .join(", ");
+}
+
+function Line({ lead, text }: { lead?: string; text: string }) {
+  const shown = clip(text, PREVIEW_LENGTH);
+  return (
+    <span className="line" title={shown}>
+      {lead && <b>{lead}</b>} <bdi>{shown}</bdi>
+    </span>
+  );
+}
+
+function Reason({ code, rule, reason = "" }: { code?: string; rule?: string; reason?: string }) {
+  const shown = clip(reason, PREVIEW_LENGTH);
+  return (
+    <span className="remark" title={shown}>
+      {code && <code className="chip">{rule ? `${code}: ${rule}` : code}</code>}{" "}
+      <bdi>{shown}</bdi>{" "}
+    </span>
+  );
+}
+
+function Warnings({ decision }: { decision: Decision | undefined }) {
+  return decision?.warnings?.map((warning, i) => <Reason key={i} {...warning} code="warning" />);
+}

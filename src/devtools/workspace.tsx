@@ -1,0 +1,128 @@
+import { useRef, useState, type ReactNode } from "react";
+import { Icon, IconButton } from "./icon.js";
+import { LogActions } from "./inspector/log-actions.js";
+import { Boundary, Loading, Notice, Problem } from "./notice.js";
+import { useSessionList, useSessionView } from "./queries.js";
+import { SessionDetail } from "./session-detail.js";
+import { SessionList } from "./sessions/list.js";
+import type { Tab } from "./side-pane.js";
+import type { PanelSource } from "./source.js";
+import { useSize } from "./virtual.js";
+
+/** Below these, the list lies above the session, and then starts out hidden. */
+const WIDE = 900;
+const TALL = 480;
+
+interface Props {
+  source: PanelSource;
+  /** Names the source, if it is not the page's own. */
+  origin: ReactNode;
+  actions: ReactNode;
+}
+
+/** The toolbar, the list of a source's sessions, and the one that is chosen. */
+export function Workspace({ source, origin, actions }: Props) {
+  const listing = useSessionList(source);
+  const [picked, setPicked] = useState<string>();
+  // While the side pane is open, another session's activity must not take it away.
+  const [pane, setPane] = useState<{ tab: Tab; session: string }>();
+  const id = picked ?? pane?.session ?? listing.page?.sessions[0]?.id;
+  const { data: view, error, refetch } = useSessionView(source, id);
+  const showTab = (tab?: Tab) => setPane(tab && { tab, session: id! });
+
+  const frame = useRef<HTMLDivElement>(null);
+  const { width, height } = useSize(frame);
+  const flat = width < WIDE;
+  const cramped = flat && height < TALL;
+  const [listChoice, setListChoice] = useState<boolean>();
+  const listed = listChoice ?? !cramped;
+
+  return (
+    <div ref={frame} className="workspace">
+      <div className="bar toolbar">
+        <IconButton
+          icon="list"
+          label="Session list"
+          expanded={listed}
+          onClick={() => setListChoice(!listed)}
+        />
+        {origin || (
+          <strong className="brand">
+            <Icon name="logo" />
+            <span>toolcallcontrol</span>
+          </strong>
+        )}
+        <label className="follow">
+          <input
+            type="checkbox"
+            aria-label="Follow latest session"
+            checked={picked === undefined && !pane}
+            disabled={id === undefined}
+            onChange={({ target }) => {
+              setPicked(target.checked ? undefined : id);
+              setPane(undefined);
+            }}
+          />
+          Follow <span>latest session</span>
+        </label>
+        {view && (
+          <>
+            <button
+              className="button quiet"
+              aria-pressed={pane?.tab === "what-if"}
+              onClick={() => showTab(pane?.tab === "what-if" ? undefined : "what-if")}
+            >
+              What if
+            </button>
+            <LogActions key={id} view={view} />
+          </>
+        )}
+        {actions}
+      </div>
+      {listing.error ? (
+        <Problem
+          title="The log could not be listed"
+          error={listing.error}
+          retry={listing.refetch}
+        />
+      ) : !listing.page ? (
+        <Loading title="Reading the log…" />
+      ) : id === undefined ? (
+        <Notice title="No sessions yet">
+          They appear here as soon as they are created. You can also drop a log or a transcript on
+          this panel.
+        </Notice>
+      ) : (
+        <div className={`body${flat ? " stacked" : ""}${cramped && listed ? " only-list" : ""}`}>
+          {listed && (
+            <SessionList
+              source={source}
+              listing={listing}
+              selected={id}
+              flat={flat}
+              onSelect={setPicked}
+              onOpen={() => cramped && setListChoice(undefined)}
+            />
+          )}
+          <div className="detail">
+            {error ? (
+              <Problem title="This session could not be read" error={error} retry={refetch} />
+            ) : view ? (
+              <Boundary key={id}>
+                <SessionDetail
+                  source={source}
+                  view={view}
+                  tab={pane?.tab}
+                  onTab={showTab}
+                  onOpenSession={setPicked}
+                />
+              </Boundary>
+            ) : (
+              <Loading title="Reading the session…" />
+            )}
+          </div>
+        </div>
+      )}
+    </div>
+  );
+}
