@@ -1,7 +1,8 @@
 // Compiled against the packed package. Each expected error fails the test if it goes away.
 import OpenAI from "openai";
-import { defineTool, LoopRunner, ToolRegistry } from "toolcallcontrol";
+import { defineTool, LoopRunner, ToolRegistry, type CallStatus } from "toolcallcontrol";
 import { OpenAIProposer } from "toolcallcontrol/openai";
+import { useSession, useSessions, useTool, type CallPart } from "toolcallcontrol/react";
 import { z } from "zod";
 
 const refund = defineTool({
@@ -37,3 +38,22 @@ const result = await session.call("refund", {});
 console.log(result.output);
 // @ts-expect-error "sometimes" is not a setting.
 registry.setProfile("p", { tools: ["*"], repeats: "sometimes" });
+
+const runner = new LoopRunner({ registry, proposer });
+const chat = useSession(runner, { id: "chat-1" });
+useTool(chat.session, refund, (args) => ({ receipt: args.amount.toFixed() }));
+// @ts-expect-error A handler cannot widen its tool's result.
+useTool(chat.session, refund, () => ({ receipt: 17 }));
+// @ts-expect-error There is no such argument.
+useTool(chat.session, refund, (args) => ({ receipt: args.order }));
+// @ts-expect-error There is no session until it has loaded.
+console.log(chat.session.id);
+useSessions(runner).sessions.map(({ updatedAt }) => updatedAt.toFixed());
+
+declare const part: CallPart;
+// Parts cover exactly the states that a call has.
+part.status satisfies CallStatus;
+session.state.calls[0]!.status satisfies CallPart["status"];
+if (part.status === "unknown") console.log(part.error.code, part.ran);
+// @ts-expect-error A call that is running has no output.
+if (part.status === "running") console.log(part.output);

@@ -73,11 +73,14 @@ function callPart(call: Call): CallPart {
 }
 
 function textPart({ proposal, decision }: Step): TextPart {
-  const refused = decision?.code && { code: decision.code, message: decision.reason ?? "" };
+  const refused = decision?.verdict === "reject" && {
+    code: decision.code ?? "rule",
+    message: decision.reason ?? "",
+  };
   return { type: "text", text: proposal.text!, ...(refused && { refused }) };
 }
 
-const sameItems = (a: readonly unknown[], b: readonly unknown[]) =>
+export const sameItems = (a: readonly unknown[], b: readonly unknown[]) =>
   a.length === b.length && a.every((item, i) => item === b[i]);
 
 /** A session as a chat shows it. Messages and parts that have not changed keep their identity. */

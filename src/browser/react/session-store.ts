@@ -8,11 +8,13 @@ export interface View {
   /** Undefined until it has loaded, and on a server. */
   readonly session: Session | undefined;
   readonly status: "loading" | SessionStatus;
+  /** A run is going, or a command is on its way. It is true as soon as a command is given. */
+  readonly busy: boolean;
   readonly messages: readonly ChatMessage[];
   /** Text that the model is streaming. Only a component that reads it re-renders for each token. */
   readonly draft: string;
   readonly pending: readonly Pending[];
-  /** Why the session did not open, a command was refused, or storage failed. The next command clears it. */
+  /** Why the session did not open, or a command, storage or the model failed. */
   readonly error: Failure | undefined;
   /** All of the state. Reading it re-renders on every change. */
   readonly state: SessionState | undefined;
@@ -21,6 +23,7 @@ export interface View {
 export const LOADING: View = {
   session: undefined,
   status: "loading",
+  busy: false,
   messages: [],
   draft: "",
   pending: [],
@@ -28,9 +31,13 @@ export const LOADING: View = {
   state: undefined,
 };
 
-/** One mounted use of a session, outside React: it opens the session, and resumes a cut-off run. */
+/** The stores that mounted components are using, by source and session id. */
+const shared = new WeakMap<SessionSource, Map<string, SessionStore>>();
+
+/** A session as its components share it, outside React: it opens it, and resumes a cut-off run. */
 export class SessionStore {
   #view = LOADING;
+  #options: SessionOptions;
   #session: Session | undefined;
   #opening: Promise<Session> | undefined;
   #error: Failure | undefined;
@@ -41,40 +48,61 @@ export class SessionStore {
   readonly #listeners = new Set<() => void>();
   readonly #transcript = new Transcript();
 
-  constructor(
+  private constructor(
     readonly source: SessionSource,
-    readonly options: SessionOptions,
-  ) {}
+    readonly id: string | undefined,
+  ) {
+    this.#options = { id };
+  }
+
+  static for(source: SessionSource, id: string | undefined): SessionStore {
+    // A server never unmounts, so what it shared would stay for ever.
+    if (id === undefined || typeof window === "undefined") return new SessionStore(source, id);
+    const stores = shared.get(source) ?? new Map<string, SessionStore>();
+    if (!stores.has(id)) shared.set(source, stores.set(id, new SessionStore(source, id)));
+    return stores.get(id)!;
+  }
 
   get view(): View {
     return this.#view;
   }
 
+  /** Adds to the options that the session will be created with. */
+  configure(options: SessionOptions): void {
+    const given = Object.entries(options).filter(([, value]) => value !== undefined);
+    this.#options = { ...this.#options, ...Object.fromEntries(given) };
+  }
+
   subscribe = (listener: () => void): (() => void) => {
     this.#listeners.add(listener);
     if (this.#session) this.#attach(this.#session);
-    else this.#open().catch((error: unknown) => this.#fail(error));
+    else this.#open().catch(this.#fail);
     return () => {
-      if (!this.#listeners.delete(listener) || this.#listeners.size > 0) return;
-      this.#unsubscribe?.();
-      this.#unsubscribe = undefined;
+      this.#listeners.delete(listener);
+      // StrictMode, and a component that replaces another, subscribe again at once.
+      queueMicrotask(() => this.#listeners.size === 0 && this.#release());
     };
   };
 
   /** Runs a command once the session is open. A failure rejects, and also shows in `error`. */
   run<T>(command: (session: Session) => Promise<T>): Promise<T> {
-    this.#commands++;
     this.#error = undefined;
-    this.#update();
+    return this.#start(command);
+  }
+
+  #start<T>(command: (session: Session) => Promise<T>): Promise<T> {
+    this.#commands++;
     const result = this.#open()
       .then(command)
       .finally(() => this.#commands--);
-    result.then(this.#update, (error: unknown) => this.#fail(error));
+    // This also marks the rejection as handled, so an event handler need not catch it.
+    result.then(this.#update, this.#fail);
+    this.#update();
     return result;
   }
 
   #open(): Promise<Session> {
-    return (this.#opening ??= this.source.createSession(this.options).then(
+    return (this.#opening ??= this.source.createSession(this.#options).then(
       (session) => {
         this.#attach((this.#session = session));
         return session;
@@ -91,37 +119,54 @@ export class SessionStore {
     this.#update();
   }
 
-  #fail(error: unknown): void {
-    this.#error = failureOf(error, "error");
-    this.#resumedAt = this.#session?.state.head?.hash;
-    this.#update();
+  #release(): void {
+    this.#unsubscribe?.();
+    this.#unsubscribe = undefined;
+    const stores = shared.get(this.source);
+    if (this.id !== undefined && stores?.get(this.id) === this) stores.delete(this.id);
   }
+
+  #fail = (error: unknown): void => {
+    this.#error = failureOf(error, "error");
+    this.#update();
+  };
 
   #update = (): void => {
     const session = this.#session;
-    const state = session?.state;
-    const error = this.#error ?? state?.fault;
-    const transcript = this.#transcript;
-    this.#view = state
-      ? {
-          session,
-          state,
-          error,
-          status: state.status,
-          draft: state.draft,
-          pending: state.pending,
-          get messages() {
-            return transcript.of(state);
-          },
-        }
-      : { ...LOADING, error, status: error ? "failed" : "loading" };
+    this.#view = session ? this.#viewOf(session) : this.#unopened();
     for (const listener of this.#listeners) listener();
 
     // This page follows a run that it did not start, and takes over if the driver has gone.
+    const state = session?.state;
     const idle = this.#commands === 0 && this.#listeners.size > 0 && !state?.fault;
     if (idle && state?.status === "running" && state.head?.hash !== this.#resumedAt) {
       this.#resumedAt = state.head?.hash;
-      void this.run((open) => open.resume());
+      void this.#start((open) => open.resume());
     }
   };
+
+  #unopened(): View {
+    const error = this.#error;
+    return { ...LOADING, error, status: error ? "failed" : "loading", busy: this.#commands > 0 };
+  }
+
+  #viewOf(session: Session): View {
+    const { state } = session;
+    const { status, draft, pending, fault } = state;
+    const failedTurn =
+      status === "failed" ? state.turns.findLast(({ end }) => end?.error) : undefined;
+    const transcript = this.#transcript;
+    return {
+      session,
+      state,
+      status,
+      draft,
+      pending,
+      busy: this.#commands > 0 || (status === "running" && !fault),
+      error: this.#error ?? fault ?? failedTurn?.end?.error,
+      get messages() {
+        return transcript.of(state);
+      },
+    };
+  }
 }

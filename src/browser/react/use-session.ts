@@ -1,4 +1,4 @@
-import { useMemo, useState, useSyncExternalStore } from "react";
+import { useInsertionEffect, useMemo, useState, useSyncExternalStore } from "react";
 import type { Session, SessionOptions, SessionSource } from "../../core/loop/session.js";
 import { LOADING, SessionStore, type View } from "./session-store.js";
 
@@ -11,7 +11,7 @@ const FIELDS = Object.keys(LOADING) as (keyof View)[];
 
 /** Binds a store to one component, and notes which fields that component reads. */
 function bind(store: SessionStore) {
-  const read = new Set<keyof View>();
+  const read = new Map<keyof View, unknown>();
   const commands: Commands = {
     send: (...args) => store.run((session) => session.send(...args)),
     approve: (...args) => store.run((session) => session.approve(...args)),
@@ -20,32 +20,29 @@ function bind(store: SessionStore) {
     cancel: (...args) => store.run((session) => session.cancel(...args)),
     resume: () => store.run((session) => session.resume()),
   };
-  const expose = (view: () => View): UseSession => {
+  const expose = (valueOf: (field: keyof View) => unknown): UseSession => {
     const result = { ...commands };
     for (const field of FIELDS) {
-      Object.defineProperty(result, field, {
-        enumerable: true,
-        get: () => (read.add(field), view()[field]),
-      });
+      Object.defineProperty(result, field, { enumerable: true, get: () => valueOf(field) });
     }
     return result as UseSession;
   };
-  const onServer = expose(() => LOADING);
+  // A field that is read for the first time must be current, though it has caused no render.
+  const track = (field: keyof View) => {
+    if (!read.has(field)) read.set(field, store.view[field]);
+    return read.get(field);
+  };
+  const onServer = expose((field) => LOADING[field]);
 
-  let shown = LOADING;
-  let result = onServer;
+  let result = expose(track);
   return {
     onServer: () => onServer,
     current: (): UseSession => {
-      const { view } = store;
-      if (
-        view !== shown &&
-        (result === onServer || [...read].some((field) => view[field] !== shown[field]))
-      ) {
-        // A field that is read for the first time must be current, though it caused no render.
-        result = expose(() => shown);
+      for (const [field, value] of read) {
+        if (store.view[field] === value) continue;
+        read.set(field, store.view[field]);
+        result = expose(track);
       }
-      shown = view;
       return result;
     },
   };
@@ -55,18 +52,21 @@ function bind(store: SessionStore) {
  * Opens a session, or creates it, and follows it. A run that a reload cut off carries on by itself.
  * The component re-renders only when a field that it reads changes.
  *
- * The options other than `id` matter only when the session is created. With no `id`, each mounted
- * component has a new session.
+ * The options other than `id` matter only when the session is created. Components that give
+ * the same `id` share one session; with no `id`, each has a new one.
  *
  * @example
  * const { messages, draft, pending, send, approve } = useSession(runner, { id: "chat-1" });
  */
 export function useSession(source: SessionSource, options: SessionOptions = {}): UseSession {
   // State and not a memo, which React may drop: that would start another session.
-  const [held, hold] = useState(() => new SessionStore(source, options));
-  let store = held;
-  if (store.source !== source || store.options.id !== options.id)
-    hold((store = new SessionStore(source, options)));
+  const [held, hold] = useState(() => SessionStore.for(source, options.id));
+  const store =
+    held.source === source && held.id === options.id ? held : SessionStore.for(source, options.id);
+  if (store !== held) hold(store);
+  // Before any effect can open the session, so that a child that gives only the id does not create
+  // it without its parent's profile.
+  useInsertionEffect(() => store.configure(options));
   const binding = useMemo(() => bind(store), [store]);
   return useSyncExternalStore(store.subscribe, binding.current, binding.onServer);
 }

@@ -2,6 +2,7 @@ import { useMemo, useSyncExternalStore } from "react";
 import type { SessionEntry } from "../../core/log/event-log.js";
 import type { SessionSource } from "../../core/loop/session.js";
 import { failureOf, type Failure } from "../../core/model/errors.js";
+import { sameItems } from "./messages.js";
 
 export interface UseSessions {
   /** Most recently updated first. */
@@ -16,12 +17,12 @@ export interface UseSessions {
 const PAUSE_MS = 200;
 
 function sessionList(source: SessionSource, limit: number | undefined) {
-  let pages = 1;
+  let [wanted, loaded] = [1, 0];
   let [listing, again] = [false, false];
   let notify: (() => void) | undefined;
   const loadMore = () => {
     if (!view.hasMore || view.loading) return;
-    pages++;
+    wanted = loaded + 1;
     show({ loading: true });
     void refresh();
   };
@@ -34,6 +35,8 @@ function sessionList(source: SessionSource, limit: number | undefined) {
   };
   let view = initial;
   const show = (change: Partial<UseSessions>) => {
+    const fields = Object.keys(change) as (keyof UseSessions)[];
+    if (fields.every((field) => change[field] === view[field])) return;
     view = { ...view, ...change };
     notify?.();
   };
@@ -42,15 +45,21 @@ function sessionList(source: SessionSource, limit: number | undefined) {
     const known = new Map(view.sessions.map((entry) => [entry.id, entry]));
     const sessions: SessionEntry[] = [];
     let cursor: string | undefined;
-    for (let n = 0; n < pages && (n === 0 || cursor); n++) {
+    let pages = 0;
+    do {
       const page = await source.listSessions({ limit, cursor });
       for (const entry of page.sessions) {
         const old = known.get(entry.id);
         sessions.push(old?.updatedAt === entry.updatedAt ? old : entry);
       }
       cursor = page.cursor;
-    }
-    return { sessions, hasMore: cursor !== undefined, error: undefined };
+    } while (++pages < wanted && cursor !== undefined);
+    loaded = pages;
+    return {
+      sessions: sameItems(sessions, view.sessions) ? view.sessions : sessions,
+      hasMore: cursor !== undefined,
+      error: undefined,
+    };
   }
 
   async function refresh(): Promise<void> {

@@ -1,10 +1,11 @@
-import { useEffect, useInsertionEffect, useRef } from "react";
+import { useEffect, useInsertionEffect, useMemo, useRef } from "react";
 import type { Session } from "../../core/loop/session.js";
 import type { Tool, ToolHandler } from "../../core/tools/define.js";
 
 /**
  * Offers a handler for a tool while the component is mounted. The closure from the latest render
- * is the one that runs. Calls that are made while no handler is mounted wait for one.
+ * is the one that runs. Calls that are made while no handler is mounted wait for one. A tool that
+ * is not in the registry throws `unknown_tool` to the nearest error boundary.
  *
  * @example
  * useTool(session, readForm, () => formState);
@@ -14,12 +15,15 @@ export function useTool<Args, Output>(
   tool: Tool<Args, Output>,
   run: NoInfer<ToolHandler<Args, Output>>,
 ): void {
-  const latest = useRef(run);
+  const latest = useRef({ tool, run });
   useInsertionEffect(() => {
-    latest.current = run;
+    latest.current = { tool, run };
   });
+  // By value, since a tool that is defined inline is a new object in every render.
+  const contract = useMemo(() => JSON.stringify(tool.manifest), [tool]);
   useEffect(
-    () => session?.provide(tool.implement((args, ctx) => latest.current(args, ctx))),
-    [session, tool],
+    () =>
+      session?.provide(latest.current.tool.implement((args, ctx) => latest.current.run(args, ctx))),
+    [session, contract],
   );
 }
