@@ -159,6 +159,46 @@ test.describe("with the scripted model", () => {
     await expect(order(page, 1041)).toContainText("$38.00 refunded");
   });
 
+  test("a tool that a component provides highlights an order", async ({ page }) => {
+    await say(page, "Show me the grinder");
+    await expect(reply(page)).toHaveText("I've highlighted order 1043 on the page.");
+    await expect(page.locator(".order[aria-current=true]")).toHaveText([/grinder/]);
+    await button(page, "New chat").click();
+    await expect(page.locator(".order[aria-current=true]")).toHaveCount(0);
+  });
+
+  test("the chat stays at its bottom through a resize, unless it was scrolled up", async ({
+    page,
+  }) => {
+    for (const label of ["Allowed call", "Look up first", "Refused call", "Only once"])
+      await pick(page, label);
+    await expect(reply(page)).toContainText("only once");
+    const log = page.locator(".transcript");
+    const settle = () =>
+      page.evaluate(
+        () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+      );
+    for (const [width, height] of [
+      [1100, 640],
+      [360, 740],
+      [1440, 700],
+    ]) {
+      await page.setViewportSize({ width, height });
+      await settle();
+      const [top, below] = await log.evaluate((e) => [
+        e.scrollTop,
+        e.scrollHeight - e.scrollTop - e.clientHeight,
+      ]);
+      expect(top).toBeGreaterThan(0);
+      expect(below).toBeLessThan(2);
+    }
+    await log.evaluate((e) => e.scrollTo(0, 0));
+    await settle();
+    await page.setViewportSize({ width: 1100, height: 640 });
+    await settle();
+    expect(await log.evaluate((e) => e.scrollTop)).toBe(0);
+  });
+
   test("a phone's screen needs no sideways scrolling", async ({ page }) => {
     await page.setViewportSize({ width: 360, height: 740 });
     await pick(page, "Look up first");

@@ -1,12 +1,15 @@
-import { ToolCallError, ToolRegistry } from "toolcallcontrol";
+import { ToolCallError, ToolRegistry, type AnyTool } from "toolcallcontrol";
 import { support } from "./profile.js";
 import { dollars, type Order, type Shop } from "./shop.js";
 import { changeAddress, deleteOrder, getOrder, listOrders, refund } from "./tools.js";
 
 const toCents = (amount: number) => Math.round(amount * 100) / 100;
 
-/** The tools, with handlers that work on `shop`, and the profile that governs them. */
-export function createRegistry(shop: Shop): ToolRegistry {
+/**
+ * The tools, with handlers that work on `shop`, and the profile that governs them. `pageTools` are
+ * contracts that a page will provide the handlers for.
+ */
+export function createRegistry(shop: Shop, pageTools: readonly AnyTool[] = []): ToolRegistry {
   function find(id: string): Order {
     const order = shop.orders().find((candidate) => candidate.id === id);
     if (!order) throw new ToolCallError("not_found", `There is no order ${id}.`);
@@ -14,8 +17,11 @@ export function createRegistry(shop: Shop): ToolRegistry {
   }
 
   return new ToolRegistry({
-    profiles: { support },
+    profiles: {
+      support: { ...support, tools: [...support.tools, ...pageTools.map(({ id }) => id)] },
+    },
     tools: [
+      ...pageTools,
       listOrders.implement(() =>
         shop.orders().map(({ id, item, status }) => ({ id, item, status })),
       ),

@@ -39,6 +39,16 @@ export const refund = defineTool({
   input: z.object({ orderId, amount: z.number().min(0.01).describe("In dollars") }),
 });
 
+/** Only a page can do this, so its handler comes from a component, through `useTool`. */
+export const showOrder = defineTool({
+  id: "show_order",
+  description: "Highlight an order on the customer's screen, and scroll to it.",
+  venue: "client",
+  effect: "idempotent",
+  repeatable: true,
+  input: z.object({ orderId }),
+});
+
 /** Installed, but left out of the support profile. */
 export const deleteOrder = defineTool({
   id: "delete_order",

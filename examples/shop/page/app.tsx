@@ -1,6 +1,6 @@
-import { useState } from "react";
-import type { LoopRunner } from "toolcallcontrol";
-import { DevtoolsPanel } from "toolcallcontrol/devtools";
+import { useState, type ReactNode } from "react";
+import type { SessionSource } from "toolcallcontrol";
+import { useSession } from "toolcallcontrol/react";
 import { ORDERS, type Shop } from "../agent/shop.js";
 import type { ModelInfo } from "../server/endpoint.js";
 import { Chat } from "./chat.js";
@@ -9,10 +9,18 @@ import { currentSessionId, newSessionId } from "./storage.js";
 
 const icon = new URL("./icon.svg", import.meta.url).href;
 
-export function App({ runner, shop, info }: { runner: LoopRunner; shop: Shop; info: ModelInfo }) {
+interface Props {
+  source: SessionSource;
+  shop: Shop;
+  info: ModelInfo;
+  panel: ReactNode;
+}
+
+export function App({ source, shop, info, panel }: Props) {
   const [chat, setChat] = useState<{ id: string; opening?: string }>(() => ({
     id: currentSessionId(),
   }));
+  const { session } = useSession(source, { id: chat.id, profile: "support" });
   const startChat = (opening?: string) => setChat({ id: newSessionId(), opening });
 
   function reset() {
@@ -34,13 +42,11 @@ export function App({ runner, shop, info }: { runner: LoopRunner; shop: Shop; in
           </button>
         </header>
         <main>
-          <Orders shop={shop} />
-          <Chat key={chat.id} runner={runner} info={info} onNew={startChat} {...chat} />
+          <Orders shop={shop} session={session} />
+          <Chat key={chat.id} source={source} info={info} onNew={startChat} {...chat} />
         </main>
       </div>
-      <aside className="devtools">
-        <DevtoolsPanel source={runner} />
-      </aside>
+      <aside className="devtools">{panel}</aside>
     </div>
   );
 }

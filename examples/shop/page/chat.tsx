@@ -1,40 +1,45 @@
-import { useLayoutEffect, useRef, useState, type SyntheticEvent } from "react";
-import type { LoopRunner } from "toolcallcontrol";
+import { useEffect, useState, type SyntheticEvent } from "react";
+import type { SessionSource } from "toolcallcontrol";
+import { useSession } from "toolcallcontrol/react";
 import { PROMPTS, type Prompt } from "../agent/prompts.js";
 import type { ModelInfo } from "../server/endpoint.js";
 import { ApprovalCard, Transcript } from "./transcript.js";
-import { useChat } from "./use-chat.js";
+import { useBottom } from "./use-bottom.js";
 
 interface Props {
-  runner: LoopRunner;
+  source: SessionSource;
   info: ModelInfo;
   id: string;
   opening?: string;
   onNew: (opening?: string) => void;
 }
 
-export function Chat({ runner, info, id, opening, onNew }: Props) {
-  const { state, running, error, send, approve, deny, resume, cancel } = useChat(runner, {
-    id,
-    opening,
-  });
-  const [text, setText] = useState("");
-  const ready = state !== undefined && !running;
-  const started = Boolean(state?.turns.length);
+export function Chat({ source, info, id, opening, onNew }: Props) {
+  const { status, busy, messages, pending, error, send, approve, deny, resume, cancel } =
+    useSession(source, { id });
+  // The key makes it one message, however often the effect runs.
+  useEffect(() => {
+    if (opening) void send(opening, { key: "opening" });
+  }, [opening, send]);
 
-  const scroller = useRef<HTMLDivElement>(null);
-  useLayoutEffect(() => {
-    scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
-  }, [state, running, error]);
+  const [text, setText] = useState("");
+  const ready = status !== "loading" && !busy;
+  const started = messages.length > 0;
+  const { scroller, toBottom } = useBottom();
+
+  function say(message: string) {
+    toBottom();
+    void send(message);
+  }
 
   function submit(event: SyntheticEvent) {
     event.preventDefault();
     if (!ready || !text.trim()) return;
-    send(text.trim());
+    say(text.trim());
     setText("");
   }
 
-  const offer = (prompt: Prompt) => (prompt.fresh && started ? onNew : send)(prompt.text);
+  const offer = (prompt: Prompt) => (prompt.fresh && started ? onNew : say)(prompt.text);
 
   return (
     <section className="chat" aria-label="Support chat">
@@ -57,7 +62,7 @@ export function Chat({ runner, info, id, opening, onNew }: Props) {
         </p>
       </header>
 
-      <div className="transcript" ref={scroller} role="log" aria-busy={running} tabIndex={0}>
+      <div className="transcript" ref={scroller} role="log" aria-busy={busy} tabIndex={0}>
         {!started && (
           <div className="welcome">
             <h3>How can we help?</h3>
@@ -67,21 +72,28 @@ export function Chat({ runner, info, id, opening, onNew }: Props) {
             </p>
           </div>
         )}
-        {state && <Transcript state={state} />}
-        {running && <p className="bubble assistant typing">{state?.draft}</p>}
-        {!running &&
-          state?.pending
+        <Transcript messages={messages} />
+        {busy && <Typing source={source} id={id} />}
+        {!busy &&
+          pending
             .filter(({ kind }) => kind === "approval")
-            .map((ask) => <ApprovalCard key={ask.id} ask={ask} approve={approve} deny={deny} />)}
-        {state?.status === "failed" && (
-          <button className="quiet" onClick={resume}>
-            Try again
-          </button>
-        )}
+            .map((ask) => (
+              <ApprovalCard
+                key={ask.id}
+                ask={ask}
+                approve={() => void approve(ask.id, { by: "you" })}
+                deny={() => void deny(ask.id, { by: "you" })}
+              />
+            ))}
         {error && (
           <p className="trouble" role="alert">
             {error.message}
           </p>
+        )}
+        {!busy && (status === "failed" || status === "running") && (
+          <button className="quiet" onClick={() => void resume()}>
+            Try again
+          </button>
         )}
       </div>
 
@@ -96,13 +108,13 @@ export function Chat({ runner, info, id, opening, onNew }: Props) {
       <form onSubmit={submit}>
         <input
           aria-label="Message"
-          placeholder="Ask about an order…"
+          placeholder="Try “Show me the grinder”"
           maxLength={2000}
           value={text}
           onChange={(event) => setText(event.target.value)}
         />
-        {running ? (
-          <button key="stop" type="button" className="quiet" onClick={cancel}>
+        {busy ? (
+          <button key="stop" type="button" className="quiet" onClick={() => void cancel()}>
             Stop
           </button>
         ) : (
@@ -113,4 +125,10 @@ export function Chat({ runner, info, id, opening, onNew }: Props) {
       </form>
     </section>
   );
+}
+
+/** The only component that reads the draft, so a streamed token renders nothing else. */
+function Typing({ source, id }: Pick<Props, "source" | "id">) {
+  const { draft } = useSession(source, { id });
+  return <p className="bubble assistant typing">{draft}</p>;
 }

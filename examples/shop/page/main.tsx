@@ -3,8 +3,10 @@ import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { LoopRunner } from "toolcallcontrol";
 import { IndexedDbEventLog } from "toolcallcontrol/browser";
+import { DevtoolsPanel } from "toolcallcontrol/devtools";
 import { OpenAIProposer } from "toolcallcontrol/openai";
 import { createRegistry } from "../agent/registry.js";
+import { showOrder } from "../agent/tools.js";
 import type { ModelInfo } from "../server/endpoint.js";
 import { App } from "./app.js";
 import { openStoredShop } from "./storage.js";
@@ -20,13 +22,13 @@ const client = new OpenAI({
 });
 
 const runner = new LoopRunner({
-  registry: createRegistry(shop),
+  registry: createRegistry(shop, [showOrder]),
   proposer: new OpenAIProposer({ client, model: info.model }),
   log: new IndexedDbEventLog(),
 });
 
 createRoot(document.getElementById("root")!).render(
   <StrictMode>
-    <App runner={runner} shop={shop} info={info} />
+    <App source={runner} shop={shop} info={info} panel={<DevtoolsPanel source={runner} />} />
   </StrictMode>,
 );

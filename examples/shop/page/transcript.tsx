@@ -1,48 +1,50 @@
-import { Fragment } from "react";
-import type { Call, Pending, SessionState, Step, Turn } from "toolcallcontrol";
+import { memo } from "react";
+import type { Pending, Turn } from "toolcallcontrol";
+import type { CallPart, ChatMessage, TextPart } from "toolcallcontrol/react";
 import { dollars } from "../agent/shop.js";
 
-export function Transcript({ state }: { state: SessionState }) {
-  return state.turns.map((turn) => (
-    <Fragment key={turn.index}>
-      <p className="bubble user">
-        {turn.content.map((part) => (part.type === "text" ? part.text : ""))}
-      </p>
-      {state.steps
-        .filter((step) => step.turn === turn.index)
-        .map((step) => (
-          <Fragment key={step.index}>
-            <Reply step={step} />
-            {state.calls
-              .slice(step.firstCall, step.firstCall + step.proposal.calls.length)
-              .map((call) => (
-                <CallChip key={call.id} call={call} />
-              ))}
-          </Fragment>
-        ))}
-      <Ending end={turn.end} />
-    </Fragment>
-  ));
+export function Transcript({ messages }: { messages: readonly ChatMessage[] }) {
+  return messages.map((message) => <Message key={message.id} message={message} />);
 }
 
-function Reply({ step: { proposal, decision } }: { step: Step }) {
-  if (!proposal.text) return null;
-  if (decision?.verdict !== "reject") return <p className="bubble assistant">{proposal.text}</p>;
+const Message = memo(function Message({ message }: { message: ChatMessage }) {
+  if (message.role === "user") {
+    const text = message.parts.map((part) => (part.type === "text" ? part.text : ""));
+    return <p className="bubble user">{text}</p>;
+  }
+  return (
+    <>
+      {message.parts.map((part, index) =>
+        part.type === "text" ? (
+          <Reply key={index} part={part} />
+        ) : (
+          <CallChip key={index} call={part} />
+        ),
+      )}
+      <Ending end={message.end} />
+    </>
+  );
+});
+
+function Reply({ part: { text, refused } }: { part: TextPart }) {
+  if (!refused) return <p className="bubble assistant">{text}</p>;
   return (
     <p className="bubble withdrawn">
-      <s>{proposal.text}</s> <small>✕ “Done” refused: nothing was looked up</small>
+      <s>{text}</s> <small>✕ “Done” refused: nothing was looked up</small>
     </p>
   );
 }
 
-function CallChip({ call }: { call: Call }) {
-  const { answer } = call;
-  const refusal = call.status === "rejected" ? call.decisions.at(-1) : undefined;
-  const [tone, mark, note] = !answer
-    ? ["open", "…", call.status.replace("_", " ")]
-    : answer.ok
-      ? ["ok", "✓", call.approvals.length > 0 ? "approved" : ""]
-      : ["bad", "✕", refusal ? `refused: ${refusal.rule ?? refusal.code}` : answer.error.code];
+function describe(call: CallPart): [tone: string, mark: string, note: string] {
+  if (call.status === "ok") return ["ok", "✓", ""];
+  if (call.status === "rejected") return ["bad", "✕", `refused: ${call.rule ?? call.error.code}`];
+  if (call.status === "timeout" || call.status === "unknown") return ["open", "?", "may have run"];
+  if ("error" in call) return ["bad", "✕", call.error.code];
+  return ["open", "…", call.status.replace("_", " ")];
+}
+
+function CallChip({ call }: { call: CallPart }) {
+  const [tone, mark, note] = describe(call);
   return (
     <p className={`chip ${tone}`}>
       <b>{mark}</b> <code>{call.tool}</code> {note}
@@ -53,13 +55,17 @@ function CallChip({ call }: { call: Call }) {
 function Ending({ end }: { end: Turn["end"] }) {
   if (!end || end.status === "done") return null;
   if (end.status === "cancelled") return <p className="chip">Cancelled</p>;
-  return <p className="trouble">{end.error?.message ?? `Stopped: ${end.reason}`}</p>;
+  return (
+    <p className="trouble">
+      {end.status === "failed" ? "No reply came." : `Stopped: ${end.reason}`}
+    </p>
+  );
 }
 
 interface ApprovalProps {
   ask: Pending;
-  approve: (call: string) => void;
-  deny: (call: string) => void;
+  approve: () => void;
+  deny: () => void;
 }
 
 export function ApprovalCard({ ask, approve, deny }: ApprovalProps) {
@@ -72,10 +78,10 @@ export function ApprovalCard({ ask, approve, deny }: ApprovalProps) {
           : `Run ${ask.tool} with ${JSON.stringify(ask.args)}?`}
       </h3>
       <p>{ask.reason} You're the manager.</p>
-      <button className="primary" onClick={() => approve(ask.id)}>
+      <button className="primary" onClick={approve}>
         Approve
       </button>
-      <button className="quiet" onClick={() => deny(ask.id)}>
+      <button className="quiet" onClick={deny}>
         Deny
       </button>
     </div>

@@ -17,7 +17,7 @@ export const WHICH_ORDER = "Which order do you mean? Give me its number or the i
 export const WHICH_ADDRESS = "What is the new address?";
 const ADDRESS = /(?:\bto |\n)(\d+ .+?)\.?$/m;
 const HELP =
-  "I'm a script, so I only know a few things: I can list your orders, track one, change its " +
+  "I'm a script, so I only know a few things: I can list your orders, show or track one, change its " +
   "address or refund it. Try “Where is my grinder?”";
 
 /** Replays the script over the results so far, so that it needs no memory between requests. */
@@ -67,6 +67,10 @@ function* handle(request: string): Play {
   const found = yield { tool: "get_order", args: { orderId } };
   if (found.error) return sorry(found);
   if (move) return yield* changeAddress(orderId, request);
+  if (says(/\b(show|highlight)\b/i)) {
+    const shown = yield { tool: "show_order", args: { orderId } };
+    return shown.error ? sorry(shown) : `I've highlighted order ${orderId} on the page.`;
+  }
   const { item, status, delivery, refunded } = found.output as Order;
   const note = refunded ? ` ${dollars(refunded)} has been refunded.` : "";
   return `I checked order ${orderId} (${item}): ${status}. ${delivery}.${note}`;
