@@ -20,11 +20,19 @@ export async function loadFiles(files: readonly File[], pace: Pace): Promise<Loa
   const heads = new Map<string, string>();
   for (const file of files) {
     const { name } = file;
+    /** The numbers of its lines that are not blank. Only damage makes it worth finding them. */
+    let filled: number[] | undefined;
     try {
       for await (const session of readSessions(textOf(file, pace), { name })) {
         const { id, line } = session;
-        const { records, problem } = await soundPart(session, pace);
-        if (problem) loaded.problems.push(`${name} ${problem}`);
+        const { records, fault } = await soundPart(session, pace);
+        if (fault) {
+          filled ??= (await file.text()).split("\n").flatMap((t, i) => (t.trim() ? [i + 1] : []));
+          const where = `line ${filled[filled.indexOf(line) + records.length]}`;
+          loaded.problems.push(
+            `${name} is damaged at ${where} (seq ${records.length} of session ${quote(id)}): ${fault.message}.`,
+          );
+        }
         const head = records.at(-1)?.hash;
         if (!head || heads.get(id) === head) continue;
         if (heads.has(id)) {
@@ -65,16 +73,13 @@ async function* textOf(file: File, pace: Pace): AsyncGenerator<string> {
 }
 
 /** A session's events up to the first that breaks its chain. */
-async function soundPart({ id, line: first, events, lines }: ReadSession, pace: Pace) {
+async function soundPart({ id, events, lines }: ReadSession, pace: Pace) {
   const records: LogRecord[] = [];
   for (const [i, { seq, at, prev, hash }] of events.entries()) {
     if (pace.due) await pace.rest();
     const line = lines?.[i]?.trim() ?? JSON.stringify(events[i]);
     const fault = lines && link(line, records.at(-1), id).fault;
-    if (fault) {
-      const where = `event ${i} of session ${quote(id)}, which starts on line ${first}`;
-      return { records, problem: `is damaged at ${where}: ${fault.message}.` };
-    }
+    if (fault) return { records, fault };
     records.push({ seq, at, prev, hash, line });
   }
   return { records };

@@ -157,8 +157,11 @@ function Cause({ obstacle, state, onSelect }: Omit<Props, "session"> & { obstacl
     </>
   );
   switch (obstacle.kind) {
-    case "fault":
-      return say("The log's store failed", [obstacle.failure.code], obstacle.failure.message);
+    case "fault": {
+      const { code, message } = obstacle.failure;
+      const title = code === "corrupt_log" ? "The log is damaged" : "The log's store failed";
+      return say(title, [code], message);
+    }
     case "approval":
       return say("Waiting for approval", obstacle.pending.rules, obstacle.pending.reason);
     case "tool":

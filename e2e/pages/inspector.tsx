@@ -1,0 +1,76 @@
+import { createRoot } from "react-dom/client";
+import { defineTool, LoopRunner, MemoryEventLog, ToolRegistry } from "toolcallcontrol";
+import { backtest, exportLog } from "toolcallcontrol/audit";
+import { DevtoolsPanel } from "toolcallcontrol/devtools";
+import { MockClassifier } from "toolcallcontrol/testing";
+
+const root = createRoot(document.getElementById("root")!);
+const ran = [];
+const tool = (id, options) =>
+  defineTool({ id, description: id, venue: "client", input: { type: "object" }, ...options });
+const never = () => new Promise(() => {});
+
+const readForm = tool("read_form");
+const tools = [
+  tool("get_order", {
+    tags: ["read"],
+    effect: "read",
+    run: ({ orderId, size }) =>
+      size ? { lines: Array(size).fill("<img src=x>") } : { orderId, status: "delivered" },
+  }),
+  tool("refund", { tags: ["money"], run: (args) => (ran.push(args), { refunded: args.amount }) }),
+  tool("ship", { timeoutMs: 20, run: never }),
+  readForm,
+];
+
+const support = {
+  tools: tools.map(({ manifest }) => manifest.id),
+  rules: [
+    {
+      id: "look-first",
+      tools: ["refund"],
+      after: {
+        tools: ["get_order"],
+        same: ["orderId"],
+        where: "prior.output.status == 'delivered'",
+      },
+      reason: "Look up the order first; it must be delivered.",
+    },
+    {
+      id: "large",
+      tags: ["money"],
+      require: "args.amount <= 100",
+      otherwise: "ask",
+      reason: "A refund above $100 needs approval.",
+    },
+  ],
+};
+
+/** A runner whose scripted model gives these replies in order, and then says "Done." */
+function runnerOf({ script = [], profile, log = new MemoryEventLog(), name = "support" } = {}) {
+  async function propose() {
+    const reply = script.shift() ?? "Done.";
+    if (reply === "FAIL") throw new Error("The model is down.");
+    if (reply === "HANG") return never();
+    return Array.isArray(reply) ? { calls: [{ tool: reply[0], args: reply[1] }] } : { text: reply };
+  }
+  return new LoopRunner({
+    log,
+    proposer: { propose },
+    registry: new ToolRegistry({ tools, profiles: { [name]: { ...support, ...profile } } }),
+    classifier: new MockClassifier({ label: "refund", confidence: 0.92 }),
+    routing: { labels: { refund: { profile: name } }, fallback: { profile: name } },
+  });
+}
+
+/** Runs one turn in the session "main", and shows it. */
+async function start(options = {}) {
+  const runner = runnerOf(options);
+  const session = await runner.createSession({ id: "main" });
+  Object.assign(globalThis, { runner, session });
+  const rest = session.send("Refund order 17");
+  if (!options.script?.includes("HANG")) await rest;
+  root.render(<DevtoolsPanel source={options.readOnly ? runner.log : runner} />);
+}
+
+Object.assign(globalThis, { start, runnerOf, ran, readForm, support, backtest, exportLog });

@@ -1,0 +1,47 @@
+import type { EventLog } from "../../core/log/event-log.js";
+import { Listeners } from "../../core/log/listeners.js";
+import { ControlError, type ErrorCode } from "../../core/model/errors.js";
+
+async function get<T>(route: string, query: Record<string, string | number | undefined>) {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  const search = new URLSearchParams(given.map(([key, value]) => [key, String(value)]));
+  const response = await fetch(`/api/${route}?${search.toString()}`).catch((cause: unknown) => {
+    throw new ControlError("storage_error", "tcc view has stopped. Start it again.", { cause });
+  });
+  if (response.ok) return (await response.json()) as T;
+  const { code, message } = (await response.json()) as { code: ErrorCode; message: string };
+  throw new ControlError(code, message);
+}
+
+const refuse = () => Promise.reject(new ControlError("invalid_argument", "tcc view is read-only."));
+
+/** The log that `tcc view` serves to this page. */
+export function servedLog(): EventLog {
+  const listeners = new Listeners();
+  const tell = (sessions: readonly (string | undefined)[]) => {
+    for (const session of sessions) listeners.emit({ session: session ?? "" });
+  };
+  let changes: EventSource | undefined;
+  // A browser has six connections to a server for all of its tabs, so a hidden tab holds none.
+  function follow() {
+    changes?.close();
+    if (document.hidden) return;
+    changes = new EventSource("/api/changes");
+    changes.addEventListener("message", ({ data }) => tell(JSON.parse(data as string) as string[]));
+    // Reading again finds what was missed, or shows that the server has gone.
+    for (const type of ["open", "error"])
+      changes.addEventListener(type, () => tell(listeners.sessions));
+  }
+  document.addEventListener("visibilitychange", follow);
+  follow();
+
+  return {
+    list: (page) => get("list", { limit: page?.limit, cursor: page?.cursor }),
+    read: (session, range) => get("read", { session, ...range }),
+    subscribe: (listener, session) => listeners.add(listener, session),
+    append: refuse,
+    flush: refuse,
+    lease: refuse,
+    delete: refuse,
+  };
+}

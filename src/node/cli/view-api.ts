@@ -1,0 +1,72 @@
+import type { ServerResponse } from "node:http";
+import type { EventLog } from "../../core/log/event-log.js";
+import { failureOf } from "../../core/model/errors.js";
+import { misuse } from "./command.js";
+import type { Middleware } from "./serve.js";
+
+/** All that the viewer can do to a log. */
+export type ReadableLog = Pick<EventLog, "list" | "read" | "subscribe">;
+
+/** A burst of appends is announced once in this time. */
+const ANNOUNCE_MS = 50;
+/** The page shows text that models and tools wrote, so it may load and reach nothing else. */
+const POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
+
+/** The other half of src/devtools/view/served-log.ts. */
+export const viewApi =
+  (log: ReadableLog): Middleware =>
+  (req, res, next) => {
+    const { origin, host } = req.headers;
+    res.setHeader("content-security-policy", POLICY);
+    res.setHeader("cross-origin-resource-policy", "same-origin");
+    if (origin !== undefined && origin !== `http://${host}`)
+      return void res.writeHead(403).end("This server answers only to its own page.\n");
+    if (req.method !== "GET" && req.method !== "HEAD")
+      return void res.writeHead(405, { allow: "GET, HEAD" }).end("This server is read-only.\n");
+
+    const [, route, search] = /^\/api\/(list|read|changes)(?:\?(.*))?$/.exec(req.url ?? "") ?? [];
+    if (!route) return next();
+    res.setHeader("cache-control", "no-store");
+    if (route === "changes") return announce(log, res);
+    res.setHeader("content-type", "application/json");
+    answer(log, route, new URLSearchParams(search)).then(
+      (body) => res.end(body),
+      (error: unknown) => {
+        const failure = failureOf(error, "storage_error");
+        res.writeHead(failure.code === "invalid_argument" ? 400 : 500).end(JSON.stringify(failure));
+      },
+    );
+  };
+
+async function answer(log: ReadableLog, route: string, query: URLSearchParams): Promise<string> {
+  const number = (name: string) => {
+    const text = query.get(name);
+    if (text !== null && !/^\d{1,15}$/.test(text)) throw misuse(`${name} must be a whole number.`);
+    return text === null ? undefined : Number(text);
+  };
+  return JSON.stringify(
+    route === "list"
+      ? await log.list({ limit: number("limit"), cursor: query.get("cursor") ?? undefined })
+      : await log.read(query.get("session") ?? "", { from: number("from"), to: number("to") }),
+  );
+}
+
+/** Server-sent events, each with the ids of the sessions that have changed. */
+function announce(log: ReadableLog, res: ServerResponse): void {
+  const changed = new Set<string>();
+  let timer: NodeJS.Timeout | undefined;
+  const send = () => {
+    res.write(`data: ${JSON.stringify([...changed])}\n\n`);
+    changed.clear();
+    timer = undefined;
+  };
+  const unsubscribe = log.subscribe(({ session }) => {
+    changed.add(session);
+    timer ??= setTimeout(send, ANNOUNCE_MS);
+  });
+  res.on("close", () => {
+    unsubscribe();
+    clearTimeout(timer);
+  });
+  res.writeHead(200, { "content-type": "text/event-stream" }).write("retry: 1000\n\n");
+}

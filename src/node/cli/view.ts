@@ -1,0 +1,64 @@
+import { existsSync } from "node:fs";
+import { stat } from "node:fs/promises";
+import { fileURLToPath } from "node:url";
+import { messageOf } from "../../core/model/errors.js";
+import { FileEventLog } from "../file-log/file-event-log.js";
+import { command, misuse } from "./command.js";
+import { readDeclarations } from "./declarations.js";
+import { nameOf, unreadable } from "./files.js";
+import { withTranscripts, type InputOptions } from "./inputs.js";
+import { emit, note } from "./output.js";
+import { portOption, serve } from "./serve.js";
+import { bold, dim, escaped } from "./text.js";
+import { viewApi, type ReadableLog } from "./view-api.js";
+import { followFile } from "./view-file.js";
+
+/** What scripts/build-demo.js makes of src/devtools/view. */
+const BUILT = import.meta.url.replace(/node\/cli\/[^/]+$/, "view");
+
+export const view = withTranscripts(
+  command("view", {
+    summary: "open logs or transcripts in the devtools panel",
+    description:
+      "Serve the devtools panel, on this machine only, for the folder of a FileEventLog or for " +
+      "one file of logs or transcripts. It follows them as they grow, and never writes.",
+    examples: {
+      "Watch an agent as it runs": "tcc view sessions",
+      "Look through transcripts": "tcc view chats.jsonl --error-pattern '^Error'",
+    },
+  }),
+)
+  .argument("<path>", "a folder of logs, or one file")
+  .addOption(portOption(4781))
+  .action(async (path: string, options: InputOptions & { port: number }) => {
+    const log = await logAt(path, options);
+    const page = fileURLToPath(BUILT);
+    if (!existsSync(page)) throw misuse('The panel is not built. Run "npm run build".');
+    const url = await serve(page, options.port, viewApi(log));
+    await emit(options, { type: "view", url }, [
+      ["The panel is at ", bold(url)],
+      [dim("It is read-only. Press Ctrl+C to stop.")],
+    ]);
+  });
+
+async function logAt(path: string, { tools, errorPattern }: InputOptions): Promise<ReadableLog> {
+  const found = await stat(path).catch((error: unknown) => Promise.reject(unreadable(path, error)));
+  const name = nameOf(path);
+  if (!found.isDirectory()) {
+    return followFile(path, {
+      name,
+      tools: tools === undefined ? undefined : await readDeclarations(tools),
+      isError: errorPattern && ((text) => errorPattern.test(text)),
+    });
+  }
+  const log = new FileEventLog(path);
+  const [latest] = (await log.list({ limit: 1 })).sessions;
+  const hint = "To view transcripts, name their file.";
+  if (!latest) note(`tcc: ${name} has no <session>.jsonl yet. ${hint}`);
+  else {
+    await log
+      .read(latest.id, { to: 1 })
+      .catch((error: unknown) => note(`tcc: ${escaped(messageOf(error))} ${hint}`));
+  }
+  return log;
+}
