@@ -1,7 +1,7 @@
 import type { Verdict } from "../core/model/decision.js";
-import type { CallStatus, SessionStatus } from "../core/state/types.js";
+import type { CallStatus, SessionStatus, Turn } from "../core/state/types.js";
 
-type Status = Verdict | CallStatus | SessionStatus | "met" | "unmet" | "unreadable";
+type Status = Verdict | CallStatus | SessionStatus | "met" | "unmet" | "unreadable" | "ended";
 export type Tone = "good" | "bad" | "wait" | "busy" | "plain";
 
 const TONES: Record<Status, Tone> = {
@@ -27,6 +27,7 @@ const TONES: Record<Status, Tone> = {
   allowed: "busy",
   running: "busy",
   idle: "plain",
+  ended: "plain",
   cancelled: "plain",
 };
 
@@ -45,6 +46,10 @@ const LABELS: Partial<Record<Status, string>> = {
 };
 
 export const toneOf = (status: Status): Tone => TONES[status];
+
+/** A transcript that merely runs out was not stopped by anything. */
+export const shownStatus = (status: SessionStatus, turn: Turn | undefined) =>
+  status === "stopped" && turn?.end?.reason === "transcript_ended" ? "ended" : status;
 
 /** A status as a shape, a word and a colour, so that it never rests on colour alone. */
 export function Badge({ status }: { status: Status }) {

@@ -1,6 +1,6 @@
 import { useRef, useState, type KeyboardEvent } from "react";
 import { failureOf } from "../core/model/errors.js";
-import { Badge } from "./badge.js";
+import { Badge, shownStatus } from "./badge.js";
 import { count } from "./format.js";
 import type { Selection } from "./inspector/selection.js";
 import { Stuck } from "./inspector/stuck.js";
@@ -87,7 +87,7 @@ export function SessionDetail({ source, view, tab, onTab, onOpenSession }: Props
         <div className="totals" role="group" aria-label="Summary">
           {travel.seq === undefined ? (
             <>
-              <Badge status={state.status} />
+              <Badge status={shownStatus(state.status, state.turns.at(-1))} />
               <span>{count(state.calls.length, "call")}</span>
               <span>{count(state.refusals, "refusal")}</span>
               <span>

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "react";
+import { useEffect, useRef, useState, type CSSProperties } from "react";
 import { messageOf } from "../core/model/errors.js";
 import type { LogEvent } from "../core/model/event.js";
 import { Fold } from "../core/state/fold.js";
@@ -84,6 +84,7 @@ export function Scrubber({ travel, last }: { travel: Travel; last: number }) {
         type="range"
         aria-label="Event"
         aria-valuetext={place}
+        style={{ "--reached": `${(100 * seq) / (last || 1)}%` } as CSSProperties}
         max={last}
         value={seq}
         onChange={(event) => go(event.target.valueAsNumber)}

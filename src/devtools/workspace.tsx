@@ -4,7 +4,7 @@ import { LogActions } from "./inspector/log-actions.js";
 import { Boundary, Loading, Notice, Problem } from "./notice.js";
 import { useSessionList, useSessionView } from "./queries.js";
 import { SessionDetail } from "./session-detail.js";
-import { SessionList } from "./sessions/list.js";
+import { SessionList } from "./session-list/list.js";
 import type { Tab } from "./side-pane.js";
 import type { PanelSource } from "./source.js";
 import { useSize } from "./virtual.js";
@@ -52,7 +52,7 @@ export function Workspace({ source, origin, actions }: Props) {
             <span>toolcallcontrol</span>
           </strong>
         )}
-        <label className="follow">
+        <label className="follow" hidden={Boolean(origin)}>
           <input
             type="checkbox"
             aria-label="Follow latest session"

@@ -13,7 +13,7 @@ export const LAYOUT = /* css */ `
 .toolbar { gap: 2px; padding-inline: 4px; overflow-x: auto; }
 .brand { display: flex; align-items: center; gap: 5px; margin-left: 2px; }
 .brand svg { width: 16px; color: var(--accent); }
-.file { display: flex; align-items: center; min-width: 64px; padding-left: 8px; border-radius: 5px; background: var(--chosen); font-weight: 500; }
+.file { margin-right: auto; display: flex; align-items: center; min-width: 64px; padding-left: 8px; border-radius: 5px; background: var(--chosen); font-weight: 500; }
 .follow { display: flex; align-items: center; gap: 4px; margin: 0 auto 0 12px; padding-right: 6px; color: var(--dim); white-space: nowrap; }
 .tools { display: flex; flex: none; align-items: center; gap: 4px; padding: 3px 6px; border-bottom: 1px solid var(--line); }
 .tools .field { height: 24px; border-color: var(--line); }
@@ -66,7 +66,9 @@ button.gauge .meter { width: 44px; }
 .totals > * + * { padding-left: 10px; border-left: 1px solid var(--line); }
 .past { display: flex; gap: 10px; min-width: 0; }
 .scrubber { display: flex; flex: 0 0 45%; align-items: center; min-width: 0; }
-.scrubber input { flex: 1; width: 0; height: 24px; }
+.scrubber input { flex: 1; width: 0; height: 24px; appearance: none; background: linear-gradient(to right, var(--accent) var(--reached), var(--edge) 0) center / 100% 3px no-repeat; cursor: pointer; }
+.scrubber input::-webkit-slider-thumb { width: 12px; height: 12px; appearance: none; border-radius: 50%; background: var(--accent); }
+.scrubber input::-moz-range-thumb { width: 12px; height: 12px; border: 0; border-radius: 50%; background: var(--accent); }
 .place { text-align: right; }
 
 @container detail (width < 680px) {
@@ -77,7 +79,7 @@ button.gauge .meter { width: 44px; }
   .side { position: absolute; inset: 0; z-index: 2; height: auto; border: 0; }
 }
 @container panel (width < 560px) {
-  .brand span, .follow span, .gauges .meter { display: none; }
+  .follow span, .gauges .meter { display: none; }
   .follow { margin-left: 4px; }
   .brand { display: none; }
   .gauges section { column-gap: 9px; }

@@ -26,10 +26,10 @@ export const TIMELINE = /* css */ `
 .is-call .line bdi, .is-step .line bdi, .is-policy, .is-classification { color: var(--dim); }
 .is-policy b, .is-classification b, .is-step b { font-weight: 500; }
 .is-turn { background: var(--raised); }
-.is-turn .c-what { grid-column: n / said; padding-left: 10px; }
+.is-turn .c-what { grid-column: n / what; padding-left: 10px; }
 .is-turn .c-n { display: none; }
 /* A step's words may use the room of a reason that it does not have. */
-.is-step .c-what:has(+ :empty) { grid-column: what / verdict; }
+.is-step .c-what:has(+ :empty) { grid-column: what / said; }
 .row.bad, .row.wait { background: color-mix(in srgb, var(--tone) 7%, var(--back)); box-shadow: inset 3px 0 var(--tone); }
 .row.good, .row.busy { --tone: var(--dim); }
 .head { position: sticky; top: 0; z-index: 1; height: 23px; border-color: var(--line); background: var(--back); color: var(--dim); font-size: 11px; font-weight: 600; }
@@ -44,24 +44,29 @@ export const TIMELINE = /* css */ `
 .key { display: flex; align-items: center; gap: 3px; font-weight: 400; }
 .key .span { width: 9px; }
 
-.tall .row { grid-template: "n what verdict outcome time fall" "n said said said said fall" / 36px minmax(0, 1fr) 60px 82px 56px 76px; align-content: center; }
-.tall .c-n { align-self: start; }
+.tall .row { grid-template: "n what verdict outcome time fall" "n said said said said fall" / 40px minmax(0, 1fr) 62px 82px 56px 76px; align-content: center; }
 .tall .c-fall { margin-block: -3px; }
 .tall .c-venue, .tall .c-said:empty, .tall .head .c-said, .tall .key span { display: none; }
 .tall .head .c-fall { margin: 0; }
-.tall .is-turn .c-what { grid-column: n / outcome; }
-.tall .is-turn .c-said { grid-column: n / fall; padding-left: 10px; }
-.tall .is-step .c-what:has(+ :empty) { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; white-space: normal; }
-.tall .is-step .c-what:has(+ :empty), .tall .is-step .c-n:has(+ * + :empty) { grid-row: 1; align-self: center; }
+.tall .is-turn .c-what { grid-column: n / verdict; }
+.tall .is-turn .c-said { grid-column: n / time; padding-left: 10px; }
+.tall .is-step .c-what:has(+ :empty) { display: -webkit-box; grid-column: what; -webkit-box-orient: vertical; -webkit-line-clamp: 2; white-space: normal; }
+.tall .row > :not(.c-fall) { align-self: start; }
 @container timeline (width < 940px) {
   .row { --venue: 0px; }
   .c-venue { display: none; }
   .grid:not(.tall) .row { grid-template-columns: 42px minmax(0, 1fr) minmax(0, 1fr) 64px 84px 0 56px 84px; }
   .key span { display: none; }
 }
+/* A transcript has no times. */
+.grid.untimed :is(.c-venue, .c-time, .c-fall) { display: none; }
+.timeline .grid.untimed .row { grid-template-columns: 42px minmax(0, 4fr) minmax(0, 3fr) 64px 84px 0 0 0; }
+.timeline .grid.untimed.tall .row { grid-template-columns: 40px minmax(0, 1fr) 60px 80px 0 0; }
 @container timeline (width < 500px) {
-  .tall .row { grid-template-columns: 36px minmax(0, 1fr) 58px 80px 0 0; }
+  .tall .row { grid-template-columns: 40px minmax(0, 1fr) 60px 80px 0 0; }
   .c-time, .c-fall { display: none; }
+  .filters select { flex: none; width: 76px; }
+  .segments .button { padding: 0 4px; }
   .tally { position: absolute; clip-path: inset(50%); }
 }
 @media (forced-colors: active) {

@@ -6,7 +6,7 @@ import type { LogEvent, Votes } from "../../core/model/event.js";
 import type { Policy } from "../../core/model/profile.js";
 import { textOf } from "../../core/model/proposal.js";
 import type { Call, Step, Turn } from "../../core/state/types.js";
-import { Badge } from "../badge.js";
+import { Badge, shownStatus } from "../badge.js";
 import { count, duration, preview, PREVIEW_LENGTH } from "../format.js";
 import { callSpans, modelSpans, Waterfall } from "./waterfall.js";
 
@@ -42,7 +42,7 @@ export const TurnCells = memo(function TurnCells({ turn }: { turn: Turn }) {
           <span className="dim">{used.join(" · ")}</span>
         )
       }
-      outcome={end && <Badge status={end.status} />}
+      outcome={end && <Badge status={shownStatus(end.status, turn)} />}
       time={end && end.at > turn.at && duration(end.at - turn.at)}
     />
   );

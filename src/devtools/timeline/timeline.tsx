@@ -89,6 +89,7 @@ export function Timeline({ state, filter, selection, onFilter, onSelect }: Props
     // oxlint-disable-next-line react-hooks/exhaustive-deps -- Only a new selection clears it.
   }, [selection]);
 
+  const untimed = state.turns.at(-1)?.at === 0;
   const prefix = useId();
   return (
     <div className="timeline">
@@ -105,7 +106,7 @@ export function Timeline({ state, filter, selection, onFilter, onSelect }: Props
       </FilterBar>
       <div
         ref={scroller}
-        className={`scroller grid${tall ? " tall" : ""}${count === 0 ? " empty" : ""}`}
+        className={`scroller grid${tall ? " tall" : ""}${count === 0 ? " empty" : ""}${untimed ? " untimed" : ""}`}
         role="grid"
         aria-label="Timeline"
         aria-rowcount={count + 1}

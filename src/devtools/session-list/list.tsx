@@ -8,7 +8,7 @@ import type { PanelSource } from "../source.js";
 import { useVirtualRows } from "../virtual.js";
 import { Summaries, type Summary } from "./summaries.js";
 
-const STATUSES = ["running", "waiting", "done", "stopped", "failed", "cancelled", "idle"];
+const STATUSES = ["running", "waiting", "done", "stopped", "failed", "cancelled", "ended", "idle"];
 const NONE: readonly SessionEntry[] = [];
 
 interface Props {

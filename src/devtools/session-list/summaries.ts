@@ -1,0 +1,105 @@
+import { clip } from "../../core/json/json.js";
+import type { SessionEntry } from "../../core/log/event-log.js";
+import { messageOf } from "../../core/model/errors.js";
+import { textOf } from "../../core/model/proposal.js";
+import type { SessionState, SessionStatus } from "../../core/state/types.js";
+import { shownStatus } from "../badge.js";
+import type { PanelSource } from "../source.js";
+
+/** What a row of the list shows. A store lists only ids and times, so this takes a fold. */
+export interface Summary {
+  readonly title: string;
+  readonly status: SessionStatus | "ended" | "unreadable";
+  readonly profile: string;
+  readonly refusals: number;
+}
+
+interface Known {
+  readonly summary: Summary;
+  readonly updatedAt: number;
+  /** The listing that it was read under, if more events could follow with no newer `updatedAt`. */
+  readonly listedAt: number | undefined;
+}
+
+const AT_ONCE = 3;
+const NOTIFY_MS = 30;
+const SETTLED_MS = 2000;
+
+function titleOf({ turns, calls }: SessionState): string {
+  const [first] = turns;
+  if (!first) return "No messages yet";
+  return clip((first.kind === "host" ? calls[0]?.tool : textOf(first.content)) || "Image", 200);
+}
+
+/** Folds the sessions that are wanted, a few at a time, and drops work that no longer is. */
+export class Summaries {
+  readonly #known = new Map<string, Known>();
+  readonly #reading = new Map<string, AbortController>();
+  /** Last is next. */
+  #queue: SessionEntry[] = [];
+  #listedAt = 0;
+  #version = 0;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #listener: (() => void) | undefined;
+
+  constructor(readonly source: PanelSource) {}
+
+  get(id: string): Summary | undefined {
+    return this.#known.get(id)?.summary;
+  }
+
+  version = (): number => this.#version;
+
+  subscribe = (listener: () => void): (() => void) => {
+    this.#listener = listener;
+    return () => this.want([], this.#listedAt);
+  };
+
+  /** Replaces what is wanted, most urgent first. */
+  want(entries: readonly SessionEntry[], listedAt: number): void {
+    this.#listedAt = listedAt;
+    this.#queue = entries.filter((entry) => !this.#isFresh(entry)).reverse();
+    for (const [id, reading] of this.#reading)
+      if (!this.#queue.some((entry) => entry.id === id)) reading.abort();
+    this.#pump();
+  }
+
+  #isFresh({ id, updatedAt }: SessionEntry): boolean {
+    const known = this.#known.get(id);
+    return known?.updatedAt === updatedAt && (known.listedAt ?? this.#listedAt) === this.#listedAt;
+  }
+
+  #pump(): void {
+    const queue = this.#queue;
+    for (let i = queue.length - 1; i >= 0 && this.#reading.size < AT_ONCE; i--) {
+      // One that is being read stays queued, since it may have changed since that began.
+      if (this.#reading.has(queue[i]!.id)) continue;
+      const entry = queue.splice(i, 1)[0]!;
+      if (!this.#isFresh(entry)) void this.#read(entry);
+    }
+  }
+
+  async #read({ id, updatedAt }: SessionEntry): Promise<void> {
+    const reading = new AbortController();
+    this.#reading.set(id, reading);
+    const listedAt = Math.abs(Date.now() - updatedAt) < SETTLED_MS ? this.#listedAt : undefined;
+    let summary: Summary;
+    try {
+      const state = await this.source.peek(id, reading.signal);
+      const { policy, refusals, fault } = state;
+      const status = shownStatus(state.status, state.turns.at(-1));
+      const profile = policy?.name ?? "";
+      summary = { title: titleOf(state), status: fault ? "unreadable" : status, profile, refusals };
+    } catch (error) {
+      summary = { title: messageOf(error), status: "unreadable", profile: "", refusals: 0 };
+    }
+    this.#reading.delete(id);
+    if (!reading.signal.aborted) this.#known.set(id, { summary, updatedAt, listedAt });
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.#version++;
+      this.#listener?.();
+    }, NOTIFY_MS);
+    this.#pump();
+  }
+}
