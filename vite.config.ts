@@ -25,6 +25,7 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.{ts,tsx}"],
     alias: sourceAliases("node"),
+    setupFiles: ["test/support/replay-all.ts"],
     // Generous, because no test measures speed and a busy machine must not fail one.
     testTimeout: 120_000,
     hookTimeout: 300_000,

@@ -14,6 +14,7 @@ import {
   types,
   until,
 } from "../support/agent.js";
+import { skipReplay } from "../support/replay-all.js";
 
 describe("a turn", () => {
   test("goes from proposal through decision and dispatch to outcome", async () => {
@@ -136,6 +137,7 @@ describe("the log", () => {
   });
 
   test("with a later release's event can be read but not resumed", async () => {
+    skipReplay();
     const { seal } = await import("../../src/core/log/chain.js");
     const { session, runner } = await agent({ script: ["Hi."] });
     await session.send("hi");

@@ -1,4 +1,5 @@
 import { fold } from "toolcallcontrol";
+import { replay } from "toolcallcontrol/audit";
 import { Disk } from "./disk.js";
 import { startRunner } from "./shop.js";
 import { Witness } from "./witness.js";
@@ -156,6 +157,8 @@ export async function simulate(seed, tally = () => {}) {
   const schedule = new Schedule(seed, tally);
   const { violations } = schedule.witness;
   const events = await schedule.run().catch((error) => (violations.push(error.message), []));
+  const replayed = await replay(events);
+  if (!replayed.ok) violations.push(replayed.divergence.message);
   for (const { type, status, late, reconciled, attempt } of events) {
     if (type === "outcome") tally(reconciled ? "outcome: reconciled" : `outcome: ${status}`);
     if (type === "settlement") tally(late ? "settled late" : "settled by hand");

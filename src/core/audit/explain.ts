@@ -74,7 +74,14 @@ export function explainCall(state: SessionState, call: Call): Explanation {
   };
   const decisions = call.decisions.map(
     ({ seq, at, verdict, code, rule, reason, asks, warnings, evidence = [] }) => ({
-      ...{ seq, at, verdict, code, rule, reason, asks, warnings },
+      seq,
+      at,
+      verdict,
+      code,
+      rule,
+      reason,
+      asks,
+      warnings,
       evidence: evidence.map(detail),
     }),
   );
@@ -85,10 +92,19 @@ export function explainCall(state: SessionState, call: Call): Explanation {
     ...endingOf(call),
   ].join(" ");
   return {
-    ...{ id, tool, args, status, summary },
+    id,
+    tool,
+    args,
+    status,
+    summary,
     proposal: { seq, at, by: kind, text, args: call.proposed.args },
     policy: policy && { name: policy.name, digest: policy.digest },
-    ...{ decisions, approvals, dispatch, outcome, settlement, answer },
+    decisions,
+    approvals,
+    dispatch,
+    outcome,
+    settlement,
+    answer,
   };
 }
 

@@ -117,7 +117,7 @@ function bodyOf(
     case "approval":
       return { ...pick(event, "type", "call", "approved"), by, args: hide(event.args) };
     case "dispatch":
-      return pick(event, "type", "call", "venue", "executor", "attempt");
+      return pick(event, "type", "call", "venue", "executor", "attempt", "deadline");
     case "outcome":
       return {
         ...pick(event, "type", "call", "status", "noEffect", "reconciled", "elapsedMs"),

@@ -1,0 +1,75 @@
+import { backtest, importTranscript, redact } from "toolcallcontrol/audit";
+import { expect, test } from "vitest";
+import { simulate } from "../simulator/simulate.js";
+import { profile, shop } from "./shop.js";
+
+const { events } = await shop();
+const verdicts = async (log, change) =>
+  (await backtest(log, { ...profile, ...change })).calls
+    .map(({ after }) => after.verdict)
+    .join(" ");
+
+test("a session's own profile changes nothing", async () => {
+  const simulated = await Promise.all([1, 2, 3, 4, 5, 6, 7, 8].map((seed) => simulate(seed)));
+  for (const log of [events, ...simulated.map((each) => each.events)]) {
+    const policy = log.find(({ type }) => type === "policy");
+    const { calls, finishes } = await backtest(log, policy?.profile ?? profile);
+    for (const { before, after } of [...calls, ...finishes]) expect(after).toEqual(before);
+  }
+});
+
+test("later calls are hypothetical, and judged against what really happened", async () => {
+  const { calls, finishes } = await backtest(events, { ...profile, toolQuotas: { get: 0 } });
+  expect(calls).toMatchObject([
+    { changed: false, hypothetical: false },
+    { changed: true, hypothetical: false, after: { code: "quota_exceeded" } },
+    { changed: false, hypothetical: true, after: { verdict: "ask" }, approval: "approved" },
+    { changed: false, hypothetical: true },
+  ]);
+  expect(finishes).toMatchObject([{ changed: false, hypothetical: true }]);
+});
+
+test("an approval that was never asked for is unknown", async () => {
+  const rules = [{ id: "all", tools: ["refund"], otherwise: "ask" }];
+  const { calls } = await backtest(events, { ...profile, rules });
+  expect(calls.map((call) => call.approval)).toEqual(["unknown", undefined, "unknown", undefined]);
+});
+
+test("a missing manifest and unasked constraints are undetermined", async () => {
+  expect(await verdicts(events, { tools: ["*"], rules: [] })).toBe(
+    "allow allow allow undetermined",
+  );
+  const guarded = await shop({ constraints: { quiet: () => undefined } });
+  expect(await verdicts(guarded.events, { rules: [] })).toBe("undetermined allow allow reject");
+});
+
+test("redacted values are undetermined, and the rest is judged", async () => {
+  const copy = redact(events);
+  expect(await verdicts(copy, {})).toBe("undetermined allow undetermined reject");
+  expect(await verdicts(copy, { toolQuotas: { refund: 0 } })).toBe("reject allow reject reject");
+});
+
+test("an import does not know tags, effects, context or undeclared tools", async () => {
+  const messages = ["a", "b", "a"].flatMap((name) => [
+    { role: "assistant", content: [{ type: "tool_use", id: "x", name, input: { n: 1 } }] },
+    { role: "tool", tool_call_id: "x", content: "ok" },
+  ]);
+  const judge = (rules, repeats = "allow", tools) =>
+    verdicts(importTranscript(messages, { tools }), { tools: ["*"], rules, repeats });
+  expect(await judge([], "changed")).toBe("allow allow undetermined");
+  expect(await judge([], "never")).toBe("allow allow reject");
+  expect(await judge([], "allow", [{ name: "a" }])).toBe("allow undetermined allow");
+  const tagged = (require) => judge([{ id: "r", tags: ["money"], require }]);
+  expect(await tagged("args.n > 1")).toBe("undetermined undetermined undetermined");
+  expect(await tagged("args.n > 0")).toBe("allow allow allow");
+  const rule = { id: "r", tools: ["b"], require: "context.vip" };
+  expect(await judge([rule])).toBe("allow undetermined allow");
+});
+
+test("a profile is checked, even after a change in place, but need not match a session", async () => {
+  const given = { tools: ["*"], rules: [{ id: "r", tools: ["absent"], require: "true" }] };
+  expect((await backtest(events, given)).calls).toHaveLength(4);
+  given.rules[0].require = "arg.n >";
+  await expect(backtest(events, given)).rejects.toThrow(/rules\[0\].require: is not valid CEL/);
+  await expect(backtest([], { tool: [] })).rejects.toMatchObject({ code: "invalid_profile" });
+});
