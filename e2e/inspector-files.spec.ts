@@ -47,7 +47,7 @@ test("exports whole and redacted, and opens the export", async ({ show }) => {
   await expectAccessible(tab);
   await button(tab.getByRole("dialog"), "Close").click();
   await choose(tab, name, `\uFEFF${redacted.replaceAll("\n", "\r\n")}`);
-  await expect(row(tab, "refund")).toContainText("[redacted]");
+  await expect(row(tab, "get_order")).toContainText("[redacted]");
 });
 
 test("opens a dropped transcript, and does not claim that a policy allowed it", async ({
@@ -95,4 +95,19 @@ test("says where a file is damaged, and offers the part that is sound", async ({
   await button(dialog, `Open the ${at} sound events`).click();
   await expect(row(tab, "amount: 4")).toHaveCount(0);
   await expect(row(tab, "get_order")).toBeVisible();
+});
+
+test("does not vouch for events that a source has left fields out of", async ({ show }) => {
+  const tab = await show({ script });
+  await tab.evaluate(async () => {
+    const events = (await session.events()).map((event) => ({ ...event, output: undefined }));
+    const { state, subscribe } = session;
+    showSource({
+      listSessions: () => runner.listSessions(),
+      watchSessions: () => () => {},
+      openSession: async () => ({ state, subscribe, events: async () => events }),
+    });
+  });
+  await button(tab, "Verify").click();
+  await expect(tab.getByRole("dialog")).toContainText(/is not as it was stored.*"inspect"/);
 });

@@ -7,13 +7,14 @@ test("approves, edits, denies and cancels", async ({ show }) => {
   const tab = await show({ script: [LOOK, ...[101, 102, 103, 104].map(refund)] });
   const banner = bannerOf(tab);
   await expect(banner).toContainText(/Waiting for approval.*101.*large.*above \$100/);
-  await button(banner, "Approve").click();
+  await button(banner, "Approve").dblclick({ delay: 100 });
 
   await expect(banner).toContainText("102");
   await button(banner, "Edit…").click();
   await banner.getByLabel("Arguments").fill('{ "amount": ');
   await button(banner, "Approve with these").click();
   await expect(banner.getByRole("alert")).toContainText("This is not JSON");
+  await expect(button(banner, "Approve")).toBeDisabled();
   await expectAccessible(tab);
   await banner.getByLabel("Arguments").fill('{ "orderId": "17", "amount": 90 }');
   await button(banner, "Approve with these").click();

@@ -1,7 +1,7 @@
 import { button, expect, expectAccessible, LOOK, refund, test } from "./support/inspector.js";
 
 async function open(tab) {
-  await tab.getByRole("tab", { name: "What if" }).click();
+  await button(tab, "What if").click();
   const pane = tab.getByRole("region", { name: "What if" });
   const editor = pane.getByRole("textbox");
   const logged = await editor.inputValue();

@@ -86,3 +86,11 @@ test("shows a result of 250 KB a piece at a time, with markup as text", async ({
   await row(tab, "<img src=y>").click();
   await expect(why.getByRole("heading", { level: 2 })).toHaveText("<img src=y>");
 });
+
+test("tells a rule that could not be evaluated from one that was false", async ({ show }) => {
+  const tab = await show({ script: [["refund", { orderId: "17" }]] });
+  await row(tab, "orderId").click();
+  const rule = whyOf(tab).getByRole("group", { name: "Rule large" });
+  await expect(rule).toContainText("could not be evaluated");
+  await expect(rule).not.toContainText("was false");
+});

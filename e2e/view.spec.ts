@@ -46,13 +46,15 @@ test("follows a folder live and read-only, with no peer installed", async ({ pag
   pay("logs", "first", 500);
   await expect(page.getByRole("region", { name: "Why is it stuck?" })).toContainText("Read-only");
 
-  await page.getByRole("tab", { name: "What if" }).click();
+  await button(page, "What if").click();
   const editor = page.getByRole("region", { name: "What if" }).getByRole("textbox");
   await editor.fill((await editor.inputValue()).replace("<= 100", "<= 1000"));
   await expect(page.getByText("1 of 2 decisions would change.")).toBeVisible();
   await expectAccessible(page);
 
   pay("logs", "second", 77);
+  await expect(page.getByRole("listbox").getByRole("option")).toHaveCount(2);
+  await page.getByRole("listbox").getByRole("option").first().click();
   await expect(row(page, "amount: 77")).toBeVisible();
   expect(errors).toEqual([]);
   servers[0].kill();

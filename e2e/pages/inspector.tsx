@@ -63,6 +63,8 @@ function runnerOf({ script = [], profile, log = new MemoryEventLog(), name = "su
   });
 }
 
+const showSource = (source) => root.render(<DevtoolsPanel source={source} />);
+
 /** Runs one turn in the session "main", and shows it. */
 async function start(options = {}) {
   const runner = runnerOf(options);
@@ -70,7 +72,16 @@ async function start(options = {}) {
   Object.assign(globalThis, { runner, session });
   const rest = session.send("Refund order 17");
   if (!options.script?.includes("HANG")) await rest;
-  root.render(<DevtoolsPanel source={options.readOnly ? runner.log : runner} />);
+  showSource(options.readOnly ? runner.log : runner);
 }
 
-Object.assign(globalThis, { start, runnerOf, ran, readForm, support, backtest, exportLog });
+Object.assign(globalThis, {
+  start,
+  showSource,
+  runnerOf,
+  ran,
+  readForm,
+  support,
+  backtest,
+  exportLog,
+});

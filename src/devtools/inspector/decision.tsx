@@ -2,6 +2,7 @@ import { clip, own } from "../../core/json/json.js";
 import type { DecisionCode, Evidence } from "../../core/model/decision.js";
 import type { LogEvent } from "../../core/model/event.js";
 import type { Policy, Rule } from "../../core/model/profile.js";
+import { quote } from "../../core/model/suggest.js";
 import type { SessionState } from "../../core/state/types.js";
 import { Badge } from "../badge.js";
 import { CallLink, Reason, Section } from "./parts.js";
@@ -62,7 +63,7 @@ function whyAllowed({ call, evidence = [], inputs }: Props["decision"], policy?:
   const quotas = Object.keys(policy?.profile.traceRequirements ?? {}).length > 0;
   const checks =
     call !== null
-      ? "The profile allows this tool, and the call passed the checks on arguments, limits and repeats."
+      ? "It passed the built-in checks."
       : `No trace quota ${quotas ? "was unmet" : "stood in the way"}.`;
   if (evidence.some(({ held }) => !held) || inputs?.constraints?.length)
     return `${checks} What did not hold was approved, or only warns.`;
@@ -80,7 +81,13 @@ function RuleCheck({
   const rule = policy?.profile.rules.find(({ id }) => id === evidence.rule);
   const prior = evidence.call && state.calls.findLast(({ id }) => id === evidence.call);
   const warning = decision.warnings?.find((each) => each.rule === evidence.rule);
-  const [tone, mark, word] = standing(evidence, rule, decision);
+  // The log names only the first rule that rejected, and the others in its reason.
+  const broke =
+    (decision.code === "rule_error" && decision.rule === evidence.rule) ||
+    decision.reason?.includes(`Rule ${quote(evidence.rule)} could not be evaluated`);
+  const [tone, mark, word] = broke
+    ? ["bad", "✕", "could not be evaluated"]
+    : standing(evidence, rule, decision);
   return (
     <div className={`rule ${tone}`} role="group" aria-label={`Rule ${evidence.rule}`}>
       <details open={tone === "bad" || tone === "wait"}>
@@ -99,7 +106,7 @@ function RuleCheck({
           <CallLink call={prior} onSelect={onSelect} />
         </div>
       ) : (
-        <Grounds rule={rule} held={evidence.held} failed={decision.code === "rule_error"} />
+        !broke && <Grounds rule={rule} held={evidence.held} />
       )}
     </div>
   );
@@ -114,8 +121,7 @@ function standing({ held }: Evidence, rule: Rule | undefined, { verdict }: Props
 }
 
 /** What a rule rested on, when that was not an earlier call. */
-function Grounds({ rule, held, failed }: { rule?: Rule; held: boolean; failed: boolean }) {
-  if (failed && !held) return null;
+function Grounds({ rule, held }: { rule?: Rule; held: boolean }) {
   if (rule?.require)
     return (
       <p className="dim">

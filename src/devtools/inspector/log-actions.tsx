@@ -1,15 +1,16 @@
 import { useEffect, useState } from "react";
 import { exportLog } from "../../core/audit/export.js";
 import { redact } from "../../core/audit/redact.js";
-import { verify } from "../../core/audit/verify.js";
 import { messageOf } from "../../core/model/errors.js";
+import type { LogEvent } from "../../core/model/event.js";
 import { count } from "../format.js";
 import type { SessionView } from "../source.js";
 import { Dialog } from "./dialog.js";
+import { storedEvents } from "./stored-events.js";
 import { Copy } from "./value.js";
 
 /** Verify and export. Both read the store afresh, so they speak of what is there now. */
-export function LogActions({ view }: { view: Pick<SessionView, "events"> }) {
+export function LogActions({ view }: { view: SessionView }) {
   const [open, setOpen] = useState<"verify" | "export">();
   const close = () => setOpen(undefined);
   return (
@@ -27,35 +28,38 @@ export function LogActions({ view }: { view: Pick<SessionView, "events"> }) {
 }
 
 interface Props {
-  view: Pick<SessionView, "events">;
+  view: SessionView;
   onClose: () => void;
 }
 
-async function check(view: Props["view"], head: string | undefined) {
-  try {
-    const result = verify(await view.events(), { head });
-    if (!result.ok) return { message: result.message };
-    const reach = head ? ", and it holds the given head" : "";
-    const message = `The chain of ${count(result.events, "event")} is intact${reach}.`;
-    return { message, head: result.head.hash };
-  } catch (error) {
-    return { message: messageOf(error) };
-  }
+/** What checked events say of a head that was kept elsewhere, as a hash or as `seq:hash`. */
+function findingOf(events: readonly LogEvent[], given: string) {
+  const intact = `The chain of ${count(events.length, "event")} is intact`;
+  const head = events.at(-1)?.hash;
+  if (!head) return { message: "The store no longer holds this session." };
+  if (!given) return { message: `${intact}.`, head };
+  const [, seq, hash] = /^(?:(\d+):)?([0-9a-f]{64})$/.exec(given.toLowerCase()) ?? [];
+  if (!hash) return { message: "A head is 64 hex digits, perhaps after its seq and a colon." };
+  return events.some((event) => event.hash === hash && (!seq || event.seq === Number(seq)))
+    ? { message: `${intact}, and it holds the given head.`, head }
+    : { message: "The log lacks the given head, so it was cut or rewritten." };
 }
 
 function Verify({ view, onClose }: Props) {
   const [typed, setTyped] = useState("");
-  const [last, setLast] = useState<{ given: string; message: string; head?: string }>();
-  const given = typed.trim();
+  const [read, setRead] = useState<{ events?: LogEvent[]; error?: string }>({});
   useEffect(() => {
-    let current = true;
-    void check(view, given || undefined).then((found) => current && setLast({ ...found, given }));
-    return () => {
-      current = false;
-    };
-  }, [view, given]);
+    storedEvents(view).then(
+      (events) => setRead({ events }),
+      (error: unknown) => setRead({ error: messageOf(error) }),
+    );
+  }, [view]);
 
-  const result = last?.given === given ? last : undefined;
+  const result: { message: string; head?: string } | undefined = read.events
+    ? findingOf(read.events, typed.trim())
+    : read.error === undefined
+      ? undefined
+      : { message: read.error };
   const head = result?.head;
   const [tone, mark] = head ? ["good", "✓"] : result ? ["bad", "✕"] : ["plain", ""];
   return (
@@ -93,7 +97,7 @@ function Export({ view, onClose }: Props) {
   async function save(redacted: boolean) {
     setLast({ message: "Reading the log…" });
     try {
-      const events = await view.events();
+      const events = await storedEvents(view);
       const text = exportLog(redacted ? redact(events) : events);
       const link = document.createElement("a");
       link.download = `${events[0]?.session ?? "session"}${redacted ? ".redacted" : ""}.jsonl`;

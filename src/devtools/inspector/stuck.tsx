@@ -25,6 +25,7 @@ export function Stuck({ state, session, onSelect }: Props) {
   const [picked, setPicked] = useState<string>();
   // Held here, since a command is often refused because its obstacle has just gone.
   const [refusal, setRefusal] = useState<Failure>();
+  const banner = useRef<HTMLElement>(null);
   const at = Math.max(
     0,
     obstacles.findIndex(({ key }) => key === picked),
@@ -34,11 +35,18 @@ export function Stuck({ state, session, onSelect }: Props) {
 
   const run = (command: Command) => {
     setRefusal(undefined);
+    // The button is about to be disabled or to go, and would take the focus with it.
+    banner.current?.focus();
     return command(session!).catch((error: unknown) => setRefusal(failureOf(error, "error")));
   };
   const grave = !obstacle || /^(fault|failed|stopped)$/.test(obstacle.kind);
   return (
-    <section className={`banner stuck ${grave ? "bad" : "wait"}`} aria-label="Why is it stuck?">
+    <section
+      ref={banner}
+      tabIndex={-1}
+      className={`banner stuck ${grave ? "bad" : "wait"}`}
+      aria-label="Why is it stuck?"
+    >
       {obstacle && (
         <>
           <div className="cause" role="status">
@@ -100,13 +108,16 @@ function Remedies(props: { obstacle: Obstacle; run: (command: Command) => Promis
           <button
             key={remedy.label}
             ref={asking?.label === remedy.label ? opener : undefined}
-            className={`button ${asking && remedy.look === "primary" ? "" : (remedy.look ?? "")}`}
-            // One at a time, but a resume that hangs must not lock out a cancel.
-            disabled={running === remedy.label}
+            className={`button ${remedy.look ?? ""}`}
+            // A resume that hangs must not lock out a cancel. Beside an edit, "Approve" would drop it.
+            disabled={running === remedy.label || (asking && remedy.look === "primary")}
             aria-expanded={remedy.field && asking?.label === remedy.label}
-            onClick={() =>
-              remedy.field ? setAsking(remedy) : start(remedy.label, remedy.command(""))
-            }
+            onClick={({ detail }) => {
+              // The second half of a double click would land on the next call's button.
+              if (detail > 1) return;
+              if (remedy.field) setAsking(remedy);
+              else start(remedy.label, remedy.command(""));
+            }}
           >
             {remedy.label}
           </button>

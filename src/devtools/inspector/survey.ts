@@ -3,6 +3,7 @@ import type { ResolvedProfile } from "../../core/model/profile.js";
 import type { PanelSource } from "../source.js";
 import { compare } from "./changes.js";
 import { Pace } from "./pace.js";
+import { storedEvents } from "./stored-events.js";
 
 const PAGE_SIZE = 500;
 /** Progress is shown at most this often. */
@@ -48,13 +49,24 @@ export async function survey(source: PanelSource, options: Options): Promise<voi
       if (view.state.policy) found.others++;
       return;
     }
-    const { judged, changed, undetermined } = await compare(await view.events(), profile, pace);
+    const { judged, changed, undetermined } = await compare(
+      await storedEvents(view, signal),
+      profile,
+      pace,
+    );
     found.judged += judged;
     found.undetermined += undetermined.length;
     if (changed.length === 0) return;
     const rules = new Set(changed.map(({ after }) => after.rule ?? after.code ?? "now allowed"));
     found.affected.push({ id, changed: changed.length, rules: [...rules] });
   }
+
+  // At once, and not when a slow store next answers.
+  signal.addEventListener("abort", () => {
+    if (found.status !== "running") return;
+    found.status = "cancelled";
+    report();
+  });
 
   report();
   try {
@@ -80,8 +92,9 @@ export async function survey(source: PanelSource, options: Options): Promise<voi
     }
     found.status = "done";
   } catch (error) {
-    found.status = signal.aborted ? "cancelled" : "failed";
-    if (!signal.aborted) found.error = messageOf(error);
+    if (signal.aborted) return;
+    found.status = "failed";
+    found.error = messageOf(error);
   }
   report();
 }

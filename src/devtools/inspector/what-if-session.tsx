@@ -11,6 +11,7 @@ import { Pace } from "./pace.js";
 import { Section } from "./parts.js";
 import type { OnSelect } from "./selection.js";
 import { Some } from "./some.js";
+import { storedEvents } from "./stored-events.js";
 
 /** A live session is judged again at most this often. */
 const REFRESH_MS = 500;
@@ -21,7 +22,7 @@ const lastRead = new WeakMap<SessionView, readonly LogEvent[]>();
 async function eventsOf(view: SessionView): Promise<readonly LogEvent[]> {
   const known = lastRead.get(view);
   if (known && known.at(-1)?.hash === view.state.head?.hash) return known;
-  const events = await view.events();
+  const events = await storedEvents(view);
   lastRead.set(view, events);
   return events;
 }

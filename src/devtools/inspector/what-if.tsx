@@ -73,7 +73,6 @@ function Editor({ source, view, policy, onSelect, onOpenSession }: Props & { pol
         <textarea
           id={id}
           className="field"
-          wrap="off"
           spellCheck={false}
           autoCapitalize="off"
           aria-invalid={draft !== undefined && !profile}

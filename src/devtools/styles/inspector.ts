@@ -3,11 +3,12 @@ export const INSPECTOR = /* css */ `
 .inspector { flex: 1; min-width: 0; min-height: 0; overflow: auto; overflow-wrap: anywhere; }
 .subject { display: flex; align-items: center; justify-content: space-between; gap: 10px; padding: 8px 10px 0; }
 .subject h2, .subject h2 code { color: var(--text); font-size: 13px; font-weight: 600; }
-.part { display: grid; grid-template-columns: minmax(0, 1fr); gap: 5px; padding: 7px 10px 8px; border-bottom: 1px solid var(--line); }
+.part { position: relative; display: grid; grid-template-columns: minmax(0, 1fr); gap: 5px; padding: 7px 10px 8px; border-bottom: 1px solid var(--line); }
 .part > .button { justify-self: start; }
 .part-head { display: flex; align-items: center; gap: 6px; }
 .part-head > :first-child { flex: 1; }
-.part > :empty { display: none; }
+/* Out of the way, but still there for a screen reader to hear from. */
+.part > :empty { position: absolute; }
 .controls { display: flex; flex-wrap: wrap; align-items: center; gap: 5px; }
 .controls:empty { display: none; }
 .reason { unicode-bidi: isolate; }
@@ -57,7 +58,10 @@ export const INSPECTOR = /* css */ `
 .change { display: grid; grid-template-columns: minmax(0, 1fr) auto; gap: 0 10px; width: 100%; padding: 3px 7px; border: 1px solid var(--line); border-radius: 5px; text-align: left; }
 .change .shift { display: flex; gap: 5px; }
 .change .note { grid-column: 1 / -1; }
-@container (width < 380px) {
+@container (width < 720px) {
+  .change:has(.shift) { grid-template-columns: minmax(0, 1fr); }
+}
+@container (width < 480px) {
   .editor { flex-basis: 100%; height: 50%; min-height: 110px; }
   .findings { flex-basis: 100%; height: 50%; min-height: 80px; border-top: 1px solid var(--line); border-left: 0; }
 }
