@@ -1,61 +1,32 @@
-import { test as base, expect } from "@playwright/test";
+import { expect } from "@playwright/test";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
 import { createServer as createHttpServer } from "node:http";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { createServer } from "vite";
+import { npmStart } from "./support/demo-servers.js";
+import {
+  button,
+  link,
+  order,
+  pick,
+  quotas,
+  reply,
+  rows,
+  say,
+  sessions,
+  test,
+  trouble,
+} from "./support/demo.js";
 
-/** What `npm start` serves, on a free port, with `env` in place of the machine's OpenAI settings. */
-async function serveDemo(env, use) {
-  const cacheDir = await mkdtemp(join(tmpdir(), "tcc-demo-"));
-  const original = process.env;
-  process.env = { ...original, OPENAI_API_KEY: "", OPENAI_BASE_URL: "", OPENAI_MODEL: "", ...env };
-  const server = await createServer({
-    root: "examples/shop",
-    cacheDir,
-    logLevel: "error",
-    server: { port: 0, watch: null },
-  }).finally(() => (process.env = original));
-  try {
-    await server.listen();
-    await use(server.resolvedUrls.local[0]);
-  } finally {
-    await server.close();
-    await rm(cacheDir, { recursive: true, force: true });
-  }
+for (const mode of ["page", "server"]) {
+  test.describe(`in ${mode} mode, under tcc demo`, () => {
+    test.beforeEach(async ({ page, server }) => page.goto(`${await server.start()}?mode=${mode}`));
+    scenarios(mode);
+  });
 }
 
-const test = base.extend({
-  // oxlint-disable-next-line no-empty-pattern -- Playwright reads dependencies from the pattern.
-  demo: [({}, use) => serveDemo({}, use), { scope: "worker" }],
-  page: async ({ page }, use) => {
-    const uncaught = [];
-    page.on("pageerror", (error) => uncaught.push(error));
-    await use(page);
-    expect(uncaught).toEqual([]);
-  },
-});
-test.use({ viewport: { width: 1440, height: 900 } });
-
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-const order = (page, id) => page.getByRole("listitem", { name: `Order ${id}` });
-const reply = (page) => page.locator(".bubble.assistant:not(.typing)").last();
-const rows = (page) => page.getByRole("table", { name: "Timeline" }).locator("tbody tr:not(.turn)");
-const sessions = (page) => page.getByRole("navigation", { name: "Sessions" }).getByRole("button");
-const quotas = (page) => page.getByRole("region", { name: "Trace quotas" });
-
-const pick = (page, label) =>
-  page.getByRole("group", { name: "Prompts to try" }).getByRole("button", { name: label }).click();
-
-async function say(page, text) {
-  await page.getByLabel("Message").fill(text);
-  await button(page, "Send").click();
-}
-
-test.describe("with the scripted model", () => {
-  test.beforeEach(({ page, demo }) => page.goto(demo));
+function scenarios(mode) {
+  /** In page mode there are no roles, and anyone may approve. */
+  const becomeManager = (page) => mode === "server" && link(page, "Manager").click();
 
   test("an allowed call changes the page, and a reload keeps shop, chat and timeline", async ({
     page,
@@ -128,22 +99,30 @@ test.describe("with the scripted model", () => {
     await page.reload();
     await expect(page.getByText("Refund $148.00 on order 1042?")).toBeVisible();
     await expect(order(page, 1042)).not.toContainText("refunded");
+    await becomeManager(page);
     await button(page, "Approve").click();
     await expect(order(page, 1042)).toContainText("$148.00 refunded");
-    await expect(rows(page).nth(1)).toHaveText(/Approved by you.*allowok/);
+    await expect(rows(page).nth(1)).toHaveText(/Approved by manager.*allowok/);
   });
 
   test("a denied refund pays nothing", async ({ page }) => {
     await pick(page, "Needs approval");
+    await expect(rows(page).last()).toContainText("waiting");
+    await becomeManager(page);
     await button(page, "Deny").click();
     await expect(reply(page)).toContainText("denied");
-    await expect(rows(page).nth(1)).toContainText("Denied by you");
+    await expect(rows(page).nth(1)).toContainText("Denied by manager");
     await expect(order(page, 1042)).not.toContainText("refunded");
   });
 
   test("a run that a reload cut short carries on", async ({ page }) => {
+    // A page's own model call is left hanging. A server's run does not need the page at all.
     await page.route("**/chat/completions", () => {}, { times: 1 });
-    await Promise.all([page.waitForRequest("**/chat/completions"), pick(page, "Allowed call")]);
+    const begun =
+      mode === "page"
+        ? page.waitForRequest("**/chat/completions")
+        : page.waitForResponse((response) => response.request().postDataJSON()?.type === "send");
+    await Promise.all([begun, pick(page, "Allowed call")]);
     await page.reload();
     await expect(order(page, 1044)).toContainText("12 Harbor Lane");
   });
@@ -205,59 +184,69 @@ test.describe("with the scripted model", () => {
     await expect(rows(page)).toHaveCount(4);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
   });
-});
+}
 
-test("a key reaches the model and never the page, even when the model quotes it", async ({
-  page,
-}) => {
-  const key = "sk-test-not-a-real-key";
-  const received = [];
-  const replies = [
-    { tool_calls: [{ index: 0, id: "a", function: { name: "list_orders", arguments: "{}" } }] },
-    { content: "Hello from the mock." },
-  ];
-  const mock = createHttpServer(async (req, res) => {
-    const { model } = await json(req);
-    received.push([req.url, req.headers.authorization, model]);
-    const delta = replies.shift();
-    if (!delta) {
-      res.writeHead(400, { "content-type": "application/json" });
-      return res.end(JSON.stringify({ error: { message: `No credit on ${key}` } }));
-    }
-    const chunk = {
-      choices: [{ index: 0, delta, finish_reason: delta.content ? "stop" : "tool_calls" }],
+for (const mode of ["page", "server"]) {
+  test(`in ${mode} mode, under npm start, a key reaches the model and never the page`, async ({
+    page,
+  }) => {
+    const key = "sk-test-not-a-real-key";
+    const received = [];
+    const replies = [
+      { tool_calls: [{ index: 0, id: "a", function: { name: "list_orders", arguments: "{}" } }] },
+      { content: "Hello from the mock." },
+    ];
+    const mock = createHttpServer(async (req, res) => {
+      const { model } = await json(req);
+      received.push([req.url, req.headers.authorization, model]);
+      const delta = replies.shift();
+      if (!delta) {
+        res.writeHead(400, { "content-type": "application/json" });
+        return res.end(JSON.stringify({ error: { message: `No credit on ${key}` } }));
+      }
+      const chunk = {
+        choices: [{ index: 0, delta, finish_reason: delta.content ? "stop" : "tool_calls" }],
+      };
+      res.writeHead(200, { "content-type": "text/event-stream", "x-echo": key });
+      res.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
+    });
+    await once(mock.listen(0, "127.0.0.1").unref(), "listening");
+
+    // Every request and response passes through here whole, headers included.
+    const seen = [];
+    await page.route("**/*", async (route) => {
+      const response = await route.fetch();
+      const headers = [await route.request().allHeaders(), response.headers()];
+      seen.push(JSON.stringify(headers) + (await response.text()));
+      await route.fulfill({ response });
+    });
+
+    // A stream has no end to wait for. With no Web Locks, the client polls for the same events.
+    if (mode === "server") await page.addInitScript(() => delete Navigator.prototype.locks);
+
+    const env = {
+      OPENAI_API_KEY: key,
+      OPENAI_BASE_URL: `http://127.0.0.1:${mock.address().port}/v1/`,
+      OPENAI_MODEL: "mock-1",
     };
-    res.writeHead(200, { "content-type": "text/event-stream", "x-echo": key });
-    res.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`);
-  });
-  await once(mock.listen(0, "127.0.0.1").unref(), "listening");
+    await npmStart(env, async (url) => {
+      await page.goto(`${url}?mode=${mode}`);
+      await expect(page.getByText("Live model: mock-1.")).toBeVisible();
+      await say(page, "Hello");
+      await expect(reply(page)).toHaveText("Hello from the mock.");
+      await say(page, "Again");
+      await expect(page.getByRole("grid", { name: "Timeline" })).toContainText(
+        "No credit on [key]",
+      );
+      // A customer is not shown what the provider said.
+      await expect(trouble(page)).toContainText(mode === "page" ? "No credit" : "could not answer");
+      await page.unrouteAll({ behavior: "ignoreErrors" });
+      await page.close();
+    });
+    mock.close();
 
-  // Every request and response passes through here whole, headers included.
-  const seen = [];
-  await page.route("**/*", async (route) => {
-    const response = await route.fetch();
-    const headers = [await route.request().allHeaders(), response.headers()];
-    seen.push(JSON.stringify(headers) + (await response.text()));
-    await route.fulfill({ response });
+    expect(received).toEqual(Array(3).fill(["/v1/chat/completions", `Bearer ${key}`, "mock-1"]));
+    expect(seen.join()).toContain("Hello from the mock.");
+    expect(seen.filter((text) => text.includes(key))).toEqual([]);
   });
-
-  const env = {
-    OPENAI_API_KEY: key,
-    OPENAI_BASE_URL: `http://127.0.0.1:${mock.address().port}/v1/`,
-    OPENAI_MODEL: "mock-1",
-  };
-  await serveDemo(env, async (url) => {
-    await page.goto(url);
-    await expect(page.getByText("Live model: mock-1.")).toBeVisible();
-    await say(page, "Hello");
-    await expect(reply(page)).toHaveText("Hello from the mock.");
-    await say(page, "Again");
-    await expect(page.getByRole("log")).toContainText("No credit on [key]");
-    await page.close();
-  });
-  mock.close();
-
-  expect(received).toEqual(Array(3).fill(["/v1/chat/completions", `Bearer ${key}`, "mock-1"]));
-  expect(seen.join()).toContain("Hello from the mock.");
-  expect(seen.filter((text) => text.includes(key))).toEqual([]);
-});
+}

@@ -1,23 +1,14 @@
 // The shop's tools and profile in Node, with a file log.
 // Usage: npx tsx examples/node/shop.ts [folder for the log]
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import OpenAI from "openai";
 import { LoopRunner, type Decision, type LogEvent } from "toolcallcontrol";
 import { FileEventLog } from "toolcallcontrol/node";
-import { OpenAIProposer } from "toolcallcontrol/openai";
 import { PROMPTS } from "../shop/agent/prompts.js";
 import { createRegistry } from "../shop/agent/registry.js";
 import { Shop } from "../shop/agent/shop.js";
-import { modelEndpoint, type ModelInfo } from "../shop/server/endpoint.js";
+import { startModel } from "../shop/server/model.js";
 
-const endpoint = modelEndpoint(process.env, { paceMs: 0 });
-const server = createServer((req, res) => endpoint(req, res, () => res.writeHead(404).end()));
-await once(server.listen(0, "127.0.0.1"), "listening");
-const api = `http://127.0.0.1:${(server.address() as AddressInfo).port}/api`;
-const { scripted, model } = (await (await fetch(`${api}/model`)).json()) as ModelInfo;
+const { proposer, scripted, model } = await startModel(process.env, { paceMs: 0 });
 console.log(
   scripted ? "Scripted model, not an AI. Set OPENAI_API_KEY for a live one." : `Model: ${model}`,
 );
@@ -25,10 +16,7 @@ console.log(
 const folder = process.argv[2] ?? "sessions";
 const runner = new LoopRunner({
   registry: createRegistry(new Shop()),
-  proposer: new OpenAIProposer({
-    client: new OpenAI({ baseURL: `${api}/v1`, apiKey: "none" }),
-    model,
-  }),
+  proposer,
   log: new FileEventLog(folder),
 });
 
@@ -42,7 +30,6 @@ for (const { text } of PROMPTS) {
     break;
   }
 }
-server.close();
 
 const timeline = (await session.events()).map((event) => {
   // A model's words must not be able to steer the terminal.

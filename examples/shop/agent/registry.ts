@@ -1,15 +1,20 @@
-import { ToolCallError, ToolRegistry, type AnyTool } from "toolcallcontrol";
+import { ToolCallError, ToolRegistry, type AnyTool, type Venue } from "toolcallcontrol";
 import { support } from "./profile.js";
 import { dollars, type Order, type Shop } from "./shop.js";
-import { changeAddress, deleteOrder, getOrder, listOrders, refund } from "./tools.js";
+import { orderTools } from "./tools.js";
 
 const toCents = (amount: number) => Math.round(amount * 100) / 100;
 
 /**
  * The tools, with handlers that work on `shop`, and the profile that governs them. `pageTools` are
- * contracts that a page will provide the handlers for.
+ * contracts that a page will provide the handlers for. `venue` is where `shop` is.
  */
-export function createRegistry(shop: Shop, pageTools: readonly AnyTool[] = []): ToolRegistry {
+export function createRegistry(
+  shop: Shop,
+  pageTools: readonly AnyTool[] = [],
+  venue: Venue = "server",
+): ToolRegistry {
+  const { listOrders, getOrder, changeAddress, refund, deleteOrder } = orderTools(venue);
   function find(id: string): Order {
     const order = shop.orders().find((candidate) => candidate.id === id);
     if (!order) throw new ToolCallError("not_found", `There is no order ${id}.`);

@@ -1,31 +1,31 @@
-import { useState, type ReactNode } from "react";
-import type { SessionSource } from "toolcallcontrol";
+import { useEffect, useState } from "react";
+import { DevtoolsPanel } from "toolcallcontrol/devtools";
 import { useSession } from "toolcallcontrol/react";
-import { ORDERS, type Shop } from "../agent/shop.js";
 import type { ModelInfo } from "../server/endpoint.js";
+import type { Backend } from "./backend.js";
 import { Chat } from "./chat.js";
+import { choice } from "./choice.js";
 import { Orders } from "./orders.js";
 import { currentSessionId, newSessionId } from "./storage.js";
+import { Switches } from "./switches.js";
 
 const icon = new URL("./icon.svg", import.meta.url).href;
 
-interface Props {
-  source: SessionSource;
-  shop: Shop;
-  info: ModelInfo;
-  panel: ReactNode;
-}
-
-export function App({ source, shop, info, panel }: Props) {
+export function App({ backend, info }: { backend: Backend; info: ModelInfo }) {
+  const { source, panelSource, shop } = backend;
   const [chat, setChat] = useState<{ id: string; opening?: string }>(() => ({
     id: currentSessionId(),
   }));
   const { session } = useSession(source, { id: chat.id, profile: "support" });
   const startChat = (opening?: string) => setChat({ id: newSessionId(), opening });
 
-  function reset() {
-    shop.replace(ORDERS);
-    startChat();
+  useEffect(() => session && backend.follow?.(session), [backend, session]);
+
+  const [resetFailed, setResetFailed] = useState(false);
+  async function reset() {
+    const done = await backend.reset();
+    setResetFailed(!done);
+    if (done) startChat();
   }
 
   return (
@@ -37,16 +37,24 @@ export function App({ source, shop, info, panel }: Props) {
             Kiln <i>&amp;</i> Kettle
           </h1>
           <span className="muted">Support</span>
-          <button className="quiet" onClick={reset}>
-            Reset shop
+          <button className="quiet" onClick={() => void reset()}>
+            {resetFailed ? "Server is down. Reset again" : "Reset shop"}
           </button>
         </header>
+        <Switches />
         <main>
           <Orders shop={shop} session={session} />
           <Chat key={chat.id} source={source} info={info} onNew={startChat} {...chat} />
         </main>
       </div>
-      <aside className="devtools">{panel}</aside>
+      <aside className="devtools">
+        {choice.mode === "server" && (
+          <p className="caption">
+            <b>Manager’s console.</b> It connects as the manager, whichever role is chatting.
+          </p>
+        )}
+        <DevtoolsPanel source={panelSource} className="panel-frame" />
+      </aside>
     </div>
   );
 }

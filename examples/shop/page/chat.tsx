@@ -25,6 +25,9 @@ export function Chat({ source, info, id, opening, onNew }: Props) {
   const [text, setText] = useState("");
   const ready = status !== "loading" && !busy;
   const started = messages.length > 0;
+  // An error stays until the next command, but a refused approval is moot once a manager answers.
+  const [refused, setRefused] = useState<string>();
+  const moot = error?.code === "forbidden" && refused && !pending.some((ask) => ask.id === refused);
   const { scroller, toBottom } = useBottom();
 
   function say(message: string) {
@@ -51,8 +54,9 @@ export function Chat({ source, info, id, opening, onNew }: Props) {
         <p className="model">
           {info.scripted ? (
             <>
-              <b>Scripted model, not an AI.</b> The policy, tools and log are real. Set{" "}
-              <code>OPENAI_API_KEY</code> to use a live model.
+              <b>Scripted model, not an AI.</b> The policy, tools and log are real. For a live
+              model, set <code>OPENAI_API_KEY</code> and run <code>npm start</code> or{" "}
+              <code>tcc demo --live</code>.
             </>
           ) : (
             <>
@@ -81,13 +85,15 @@ export function Chat({ source, info, id, opening, onNew }: Props) {
               <ApprovalCard
                 key={ask.id}
                 ask={ask}
-                approve={() => void approve(ask.id, { by: "you" })}
-                deny={() => void deny(ask.id, { by: "you" })}
+                approve={() =>
+                  void approve(ask.id, { by: "manager" }).catch(() => setRefused(ask.id))
+                }
+                deny={() => void deny(ask.id, { by: "manager" })}
               />
             ))}
-        {error && (
+        {error && !moot && (
           <p className="trouble" role="alert">
-            {error.message}
+            <code>{error.code}</code> {error.message}
           </p>
         )}
         {!busy && (status === "failed" || status === "running") && (

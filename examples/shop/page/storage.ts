@@ -1,8 +1,9 @@
 // What the page keeps across reloads, apart from the log.
 import { ORDERS, Shop, type Order } from "../agent/shop.js";
+import { choice } from "./choice.js";
 
 const ORDERS_KEY = "kiln-and-kettle.orders";
-const SESSION_KEY = "kiln-and-kettle.session";
+const SESSION_KEY = `kiln-and-kettle.${choice.mode}.session`;
 
 function storedOrders(): readonly Order[] {
   const text = localStorage.getItem(ORDERS_KEY);

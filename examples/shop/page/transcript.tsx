@@ -2,6 +2,7 @@ import { memo } from "react";
 import type { Pending, Turn } from "toolcallcontrol";
 import type { CallPart, ChatMessage, TextPart } from "toolcallcontrol/react";
 import { dollars } from "../agent/shop.js";
+import { choice, linkTo } from "./choice.js";
 
 export function Transcript({ messages }: { messages: readonly ChatMessage[] }) {
   return messages.map((message) => <Message key={message.id} message={message} />);
@@ -70,6 +71,7 @@ interface ApprovalProps {
 
 export function ApprovalCard({ ask, approve, deny }: ApprovalProps) {
   const { orderId, amount } = ask.args as { orderId: string; amount: number };
+  const customer = choice.mode === "server" && choice.role === "customer";
   return (
     <div className="approval" role="group" aria-label="Approval needed">
       <h3>
@@ -77,12 +79,22 @@ export function ApprovalCard({ ask, approve, deny }: ApprovalProps) {
           ? `Refund ${dollars(amount)} on order ${orderId}?`
           : `Run ${ask.tool} with ${JSON.stringify(ask.args)}?`}
       </h3>
-      <p>{ask.reason} You're the manager.</p>
+      <p>
+        {ask.reason}{" "}
+        {customer ? (
+          <>
+            You're the customer, so the server will refuse your approval. Try it, then{" "}
+            <a href={linkTo({ role: "manager" })}>switch to the manager</a>.
+          </>
+        ) : (
+          "You're the manager."
+        )}
+      </p>
       <button className="primary" onClick={approve}>
         Approve
       </button>
       <button className="quiet" onClick={deny}>
-        Deny
+        {customer ? "Withdraw" : "Deny"}
       </button>
     </div>
   );

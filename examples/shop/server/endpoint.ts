@@ -3,6 +3,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import * as z from "zod";
+import { fail, isOwnPage, refuseStranger, sendJson } from "./http.js";
 import { ChatRequest, replyFromScript } from "./scripted-model.js";
 
 const MAX_BODY_BYTES = 4 * 1024 * 1024;
@@ -45,8 +46,7 @@ export function modelEndpoint(env: NodeJS.ProcessEnv, { paceMs = 25 } = {}) {
   return (req: IncomingMessage, res: ServerResponse, next: () => void): void => {
     const route = `${req.method} ${req.url}`;
     if (route !== "GET /api/model" && route !== "POST /api/v1/chat/completions") return next();
-    if (!isOwnPage(req))
-      return fail(res, 403, "This endpoint serves only its own page, on localhost.");
+    if (!isOwnPage(req)) return refuseStranger(res);
     if (req.method === "GET") return sendJson(res, 200, info);
     complete(req, res).catch(() => {
       // The exception stays here, since it may quote the upstream request.
@@ -65,15 +65,6 @@ function upstreamOf(env: NodeJS.ProcessEnv): Upstream | undefined {
   }
   const url = `${base.replace(/\/$/, "")}/chat/completions`;
   return { key, url, model: env.OPENAI_MODEL?.trim() || DEFAULT_MODEL };
-}
-
-/** Whoever passes spends the key: not another machine, a rebound host name or another site. */
-function isOwnPage({ socket, headers: { host = "", origin } }: IncomingMessage): boolean {
-  return (
-    /^(::1$|(::ffff:)?127\.)/.test(socket.remoteAddress ?? "") &&
-    /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/.test(host) &&
-    (origin === undefined || origin === `http://${host}`)
-  );
 }
 
 async function forward({ key, url, model }: Upstream, body: object, res: ServerResponse) {
@@ -95,10 +86,3 @@ async function forward({ key, url, model }: Upstream, body: object, res: ServerR
   if (reply.ok && reply.body) await pipeline(reply.body, res);
   else res.end((await reply.text()).replaceAll(key, "[key]"));
 }
-
-function sendJson(res: ServerResponse, status: number, value: object): void {
-  res.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(value));
-}
-
-const fail = (res: ServerResponse, status: number, message: string) =>
-  sendJson(res, status, { error: { message } });

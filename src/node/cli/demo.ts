@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { messageOf } from "../../core/model/errors.js";
 import { command, misuse } from "./command.js";
 import { emit } from "./output.js";
 import { portOption, serve, type Middleware } from "./serve.js";
@@ -20,21 +21,34 @@ export const demo = command("demo", {
 })
   .addOption(portOption(4780))
   .option("--live", "use a real model: reads OPENAI_API_KEY, OPENAI_MODEL and OPENAI_BASE_URL")
-  .action(async (options: { port: number; live?: boolean; json?: boolean }) => {
+  .option(
+    "--data <folder>",
+    "where server mode keeps its log and orders (default: a temporary folder)",
+  )
+  .action(async (options: { port: number; live?: boolean; data?: string; json?: boolean }) => {
     const { port, live = false } = options;
     const page = fileURLToPath(`${BUILT}page`);
     if (!existsSync(page)) throw misuse('The demo is not built. Run "npm run build".');
     if (live && !process.env.OPENAI_API_KEY?.trim()) throw misuse("--live needs OPENAI_API_KEY.");
-    const { modelEndpoint } = (await import(`${BUILT}endpoint.js`)) as {
-      modelEndpoint: (env: NodeJS.ProcessEnv) => Middleware;
+    const { demoApi } = (await import(`${BUILT}api.js`)) as {
+      demoApi: (
+        env: NodeJS.ProcessEnv,
+        folder?: string,
+      ) => Promise<{ api: Middleware; folder: string }>;
     };
-    const url = await serve(page, port, modelEndpoint(live ? process.env : {}));
+    const { api, folder } = await demoApi(live ? process.env : {}, options.data).catch(
+      (error: unknown) => {
+        throw misuse(messageOf(error));
+      },
+    );
+    const url = await serve(page, port, api);
     const model = live
       ? "The model is live, and its requests are charged to your key."
       : "The model is a script, not an AI. For a real one, set OPENAI_API_KEY and add --live.";
-    await emit(options, { type: "demo", url, scripted: !live }, [
+    await emit(options, { type: "demo", url, scripted: !live, data: folder }, [
       ["The demo is at ", bold(url)],
       [model],
+      ["Server mode keeps its log and orders in ", folder],
       [dim("Press Ctrl+C to stop.")],
     ]);
   });

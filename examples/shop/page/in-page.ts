@@ -1,0 +1,34 @@
+import OpenAI from "openai";
+import { LoopRunner } from "toolcallcontrol";
+import { IndexedDbEventLog } from "toolcallcontrol/browser";
+import { OpenAIProposer } from "toolcallcontrol/openai";
+import { createRegistry } from "../agent/registry.js";
+import { ORDERS } from "../agent/shop.js";
+import { showOrder } from "../agent/tools.js";
+import type { Backend } from "./backend.js";
+import { openStoredShop } from "./storage.js";
+
+/** The loop, policy, tools and log, all in this tab. */
+export function inPage(model: string): Backend {
+  const shop = openStoredShop();
+  // The page holds no key. Its own server adds one, or answers from the script.
+  const client = new OpenAI({
+    baseURL: `${location.origin}/api/v1`,
+    apiKey: "none",
+    dangerouslyAllowBrowser: true,
+  });
+  const runner = new LoopRunner({
+    registry: createRegistry(shop, [showOrder], "client"),
+    proposer: new OpenAIProposer({ client, model }),
+    log: new IndexedDbEventLog(),
+  });
+  return {
+    source: runner,
+    panelSource: runner,
+    shop,
+    async reset() {
+      shop.replace(ORDERS);
+      return true;
+    },
+  };
+}
