@@ -91,13 +91,14 @@ export class LogReader {
     visit: (line: string, seq: number) => void,
     signal: AbortSignal | undefined,
   ): Promise<void> {
-    for (let from = start; ; from += PAGE) {
+    const read = (from: number) => this.log.read(this.id, { from, to: from + PAGE });
+    for (let from = start, next = read(from); ; from += PAGE) {
+      const lines = await next.catch((error: unknown) => Promise.reject(storageError(error)));
       signal?.throwIfAborted();
-      const lines = await this.log
-        .read(this.id, { from, to: from + PAGE })
-        .catch((error: unknown) => Promise.reject(storageError(error)));
+      // The store fetches the next page meanwhile. Its failure matters only if it is reached.
+      if (lines.length === PAGE) (next = read(from + PAGE)).catch(() => {});
       await inSlices(0, lines.length, (i) => visit(lines[i]!, from + i), signal);
-      if (lines.length < PAGE) return;
+      if (lines.length !== PAGE) return;
     }
   }
 }

@@ -14,6 +14,8 @@ const FIRST_PAGE = 100;
 const LATER_PAGES = 500;
 /** A burst of appends costs one listing in this time. */
 const REFRESH_MS = 150;
+/** How long hashing holds back, so that it does not compete with the first rows. */
+const FIRST_PAINT_MS = 200;
 const LIST = ["sessions"];
 
 /** A log is often local, so being offline must not pause a read. */
@@ -96,7 +98,12 @@ export function useSessionView(source: PanelSource, id: string | undefined) {
 export function useChainCheck(view: SessionView) {
   return useQuery({
     queryKey: ["chain", view.state.id],
-    queryFn: async ({ signal }) => (await view.check?.(signal), true),
+    async queryFn({ signal }) {
+      if (!view.check) return true;
+      await new Promise((resolve) => setTimeout(resolve, FIRST_PAINT_MS));
+      await view.check(signal);
+      return true;
+    },
     gcTime: 0,
   });
 }

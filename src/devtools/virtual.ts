@@ -6,12 +6,14 @@ interface Rows {
   readonly height: number;
   /** The height of a header that sticks to the top. */
   readonly header?: number;
+  /** Whether it starts at its last rows. */
+  readonly atEnd?: boolean;
 }
 
 /** The part of a list of equal rows that is in view, and the keys that move through the list. */
 export function useVirtualRows(
   scroller: RefObject<HTMLElement | null>,
-  { count, height, header = 0 }: Rows,
+  { count, height, header = 0, atEnd }: Rows,
 ) {
   // oxlint-disable-next-line react/incompatible-library -- Nothing that it returns is memoized.
   const virtualizer = useVirtualizer({
@@ -20,7 +22,8 @@ export function useVirtualRows(
     getScrollElement: () => scroller.current,
     estimateSize: () => height,
     paddingStart: header,
-    overscan: 6,
+    initialOffset: () => (atEnd ? Math.max(0, count * height - innerHeight) : 0),
+    overscan: 4,
     useFlushSync: false,
   });
   useLayoutEffect(() => virtualizer.measure(), [virtualizer, height]);

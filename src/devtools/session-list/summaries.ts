@@ -39,7 +39,7 @@ export class Summaries {
   #queue: SessionEntry[] = [];
   #listedAt = 0;
   #version = 0;
-  #timer: ReturnType<typeof setTimeout> | undefined;
+  #notifying = false;
   #listener: (() => void) | undefined;
 
   constructor(readonly source: PanelSource) {}
@@ -95,11 +95,13 @@ export class Summaries {
     }
     this.#reading.delete(id);
     if (!reading.signal.aborted) this.#known.set(id, { summary, updatedAt, listedAt });
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
+    this.#pump();
+    if (this.#notifying) return;
+    this.#notifying = true;
+    setTimeout(() => {
+      this.#notifying = false;
       this.#version++;
       this.#listener?.();
     }, NOTIFY_MS);
-    this.#pump();
   }
 }

@@ -19,7 +19,7 @@ export const LAYOUT = /* css */ `
 .tools .field { height: 24px; border-color: var(--line); }
 .scroller { flex: 1; min-height: 0; overflow: hidden auto; overflow-anchor: none; overscroll-behavior: contain; }
 .rows { position: relative; contain: strict; }
-.rows > * { position: absolute; inset-inline: 0; cursor: default; }
+.rows > * { position: absolute; inset-inline: 0; contain: strict; cursor: default; }
 .rows > :hover { background: var(--hover); }
 .scroller .rows > [aria-selected="true"] { background: var(--chosen); box-shadow: inset 3px 0 var(--accent); }
 .scroller[aria-activedescendant]:focus-visible { outline: 0; }

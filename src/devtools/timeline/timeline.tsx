@@ -64,7 +64,9 @@ export function Timeline({ state, filter, selection, onFilter, onSelect }: Props
   const size = useSize(scroller);
   const tall = size.width < ONE_LINE;
   const height = tall ? 42 : 24;
-  const view = useVirtualRows(scroller, { count, height, header: HEADER });
+  const view = useVirtualRows(scroller, { count, height, header: HEADER, atEnd: true });
+  // Rows wait until their height is known, so that the first paint lays them out only once.
+  const indexes = size.width > 0 ? view.indexes : [];
   const selected = rows.placeOf(rows.find(selection));
 
   // Like a terminal, it keeps up with new rows for as long as it rests at its end.
@@ -110,7 +112,7 @@ export function Timeline({ state, filter, selection, onFilter, onSelect }: Props
         role="grid"
         aria-label="Timeline"
         aria-rowcount={count + 1}
-        aria-activedescendant={view.indexes.includes(selected) ? prefix + selected : undefined}
+        aria-activedescendant={indexes.includes(selected) ? prefix + selected : undefined}
         tabIndex={0}
         onScroll={noteScroll}
         onKeyDown={(event) => {
@@ -137,7 +139,7 @@ export function Timeline({ state, filter, selection, onFilter, onSelect }: Props
           />
         </div>
         <div role="rowgroup" className="rows" style={{ height: count * height }}>
-          {view.indexes.map((place) => {
+          {indexes.map((place) => {
             const row = rows.at(place);
             return (
               <div
