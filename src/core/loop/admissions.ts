@@ -92,14 +92,23 @@ export class Admissions {
     });
   }
 
-  answer(id: string, approved: boolean, options: ApproveOptions = {}): Promise<Admitted> {
+  /** `seen` is how many decisions the call had when the answer was authorised. */
+  answer(
+    id: string,
+    approved: boolean,
+    options: ApproveOptions = {},
+    seen?: number,
+  ): Promise<Admitted> {
     return this.admit(async (fold) => {
       const event = approvalEvent(fold, id, approved, options);
-      const turn = await this.#append(
-        undefined,
-        event,
-        (current) => (assertAsking(current, id), [event]),
-      );
+      const turn = await this.#append(undefined, event, (current) => {
+        assertAsking(current, id);
+        if (seen === undefined || current.call(id)!.decisions.length === seen) return [event];
+        throw new ControlError(
+          "not_pending",
+          "What this call asks for has changed. Look at it again, then answer.",
+        );
+      });
       return { turn, rest: this.driver.rest() };
     });
   }

@@ -96,7 +96,7 @@ export class LoopRunner implements SessionSource {
    * `operator_not_approved` if the profile names a tool that is not installed or is withheld.
    */
   async createSession(options: SessionOptions = {}): Promise<Session> {
-    assertKnown(options, "createSession", "id profile context instructions owner");
+    assertKnown(options, "createSession", "id profile context instructions owner salt");
     const setup = this.#setup;
     const session = this.#sessions.get(options.id ?? setup.ids());
     const { journal } = session;
@@ -105,6 +105,7 @@ export class LoopRunner implements SessionSource {
 
     const profile = optionalText(options.profile, "A profile's name", 256);
     const owner = optionalText(options.owner, "An owner", 256);
+    const salt = optionalText(options.salt, "A salt", 256);
     const instructions = optionalText(options.instructions, "The instructions", MAX_INSTRUCTIONS);
     const context =
       options.context === undefined
@@ -115,7 +116,8 @@ export class LoopRunner implements SessionSource {
     if (profile !== undefined || !setup.classifier)
       await currentPolicy(setup, routeOf(setup, profile), instructions, true);
     await journal.commit(
-      (fold) => (fold.head ? [] : [{ type: "session", context, profile, instructions, owner }]),
+      (fold) =>
+        fold.head ? [] : [{ type: "session", context, profile, instructions, owner, salt }],
       true,
     );
     return session;

@@ -50,6 +50,8 @@ export interface SessionOptions {
   readonly context?: object;
   /** Whose session it is, such as a user's id. `listSessions` can be limited to one owner. */
   readonly owner?: string;
+  /** Random text that keeps a page from checking guesses at hidden fields. `createHandler` sets it. */
+  readonly salt?: string;
   /** Added after the profile's instructions. */
   readonly instructions?: string;
 }

@@ -33,6 +33,8 @@ interface Bodies {
     readonly context?: JsonObject;
     /** Whose session it is, for listings and for access on a server. */
     readonly owner?: string;
+    /** Random text, so that no hash of this log can be worked out from guesses at its fields. */
+    readonly salt?: string;
     /** The events were made from a transcript, so no policy really decided them. */
     readonly imported?: true;
     /** This is a redacted copy. It names the head of the original. */
