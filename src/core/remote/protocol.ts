@@ -14,6 +14,9 @@ export const PROTOCOL = 1;
 /** The most sessions that one stream may follow. */
 export const MAX_WATCHED = 32;
 
+/** How long after a tool's timeout its result may still be on its way. */
+export const GRACE_MS = 2000;
+
 /** The last event that a page has. */
 export type Cursor = Head;
 

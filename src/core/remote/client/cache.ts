@@ -16,16 +16,19 @@ export class Cache {
   constructor(
     readonly log: EventLog,
     readonly replica: Replica,
-  ) {}
+  ) {
+    replica.listeners.add(() => this.#save());
+  }
 
-  /** Fills an empty replica, and gives whether there was anything to fill it with. */
+  /** Fills an empty replica, and gives whether that has given it anything to show. */
   async load(): Promise<boolean> {
     const { replica } = this;
+    if (replica.events.length > 0) return false;
     try {
       const events = (await this.log.read(replica.id)).map(
         (line) => (JSON.parse(line) as { copy: LogEvent }).copy,
       );
-      if (events.length === 0 || replica.events.length > 0) return false;
+      if (events.length === 0 || replica.events.length > 0) return replica.events.length > 0;
       if (!replica.receive({ session: replica.id, events, head: events.length - 1 }, ""))
         throw new Error("it has a gap");
       [this.#source, this.#saved] = [replica.events, events.length];
@@ -37,7 +40,7 @@ export class Cache {
     }
   }
 
-  save(): void {
+  #save(): void {
     if (this.replica.events === this.#source && this.#source.length === this.#saved) return;
     this.#saving = this.#saving
       .then(() => this.#write())

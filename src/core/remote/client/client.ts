@@ -4,8 +4,6 @@ import type { Session, SessionOptions, SessionSource } from "../../loop/session.
 import { Handles } from "../../loop/handles.js";
 import { systemClock } from "../../model/clock.js";
 import { randomId } from "../../model/ids.js";
-import type { SessionCommand } from "../protocol.js";
-import { Cache } from "./cache.js";
 import { Follower, type StreamSlot } from "./follower.js";
 import { RemoteSession, type Link } from "./remote-session.js";
 import { persistently, type Transport } from "./transport.js";
@@ -23,7 +21,6 @@ const LIST_EVERY_MS = 2000;
 /** A server's sessions, with the same face as a runner's. */
 export class Client implements SessionSource {
   readonly #link: Link;
-  readonly #cache: EventLog | undefined;
   readonly #sessions: Handles<RemoteSession>;
   readonly #watchers = new Set<() => void>();
 
@@ -32,20 +29,19 @@ export class Client implements SessionSource {
     slot: StreamSlot,
     { cache, retryForMs = 30_000 }: ClientOptions,
   ) {
-    this.#link = { transport, follower: new Follower(transport, slot), retryForMs };
-    this.#cache = cache;
+    this.#link = { transport, follower: new Follower(transport, slot), retryForMs, cache };
     this.#sessions = new Handles((id) => new RemoteSession(id, this.#link));
   }
 
   /** The server decides a new session's profile and context. `profile` is only shown to `authorize`. */
   async createSession({ id = randomId(), profile }: SessionOptions = {}): Promise<Session> {
-    const session = await this.#open(id, { type: "create", profile });
+    const session = await this.#sessions.get(id).open({ type: "create", profile });
     for (const watcher of this.#watchers) notify(watcher, undefined);
     return session;
   }
 
-  openSession(id: string): Promise<Session> {
-    return this.#open(id, { type: "read" });
+  async openSession(id: string): Promise<Session> {
+    return this.#sessions.get(id).open({ type: "read" });
   }
 
   async listSessions({
@@ -67,22 +63,5 @@ export class Client implements SessionSource {
     let stop = systemClock.after(LIST_EVERY_MS, tick);
     this.#watchers.add(entry);
     return () => (stop(), void this.#watchers.delete(entry));
-  }
-
-  async #open(id: string, command: SessionCommand): Promise<Session> {
-    const session = this.#sessions.get(id);
-    const { replica } = session;
-    if (this.#cache && !session.cached) {
-      session.cached = true;
-      const cache = new Cache(this.#cache, replica);
-      const loaded = await cache.load();
-      replica.listeners.add(() => cache.save());
-      if (loaded) {
-        session.confirm(command);
-        return session;
-      }
-    }
-    await session.request(command);
-    return session;
   }
 }

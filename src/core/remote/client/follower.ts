@@ -26,6 +26,8 @@ export class Follower {
   readonly #follows = new Set<Follow>();
   /** Ends the current round, so that the next one has the current sessions and cursors. */
   #round: AbortController | undefined;
+  /** The sessions that this round's stream has refused. */
+  readonly #refused = new Set<Replica>();
   #following = false;
   #lost = false;
 
@@ -46,6 +48,11 @@ export class Follower {
     if (this.#follows.size === 0) this.#round?.abort();
   }
 
+  /** The server has answered for this session, so a stream that refused it is out of date. */
+  admitted({ replica }: Follow): void {
+    if (this.#refused.has(replica)) this.#round?.abort();
+  }
+
   async #follow(): Promise<void> {
     this.#following = true;
     // Sessions that are added together share the first round.
@@ -53,6 +60,7 @@ export class Follower {
     for (let failures = 0; this.#follows.size > 0;) {
       const round = (this.#round = new AbortController());
       const follows = [...this.#follows];
+      this.#refused.clear();
       const started = systemClock.now();
       try {
         const streamed =
@@ -90,7 +98,8 @@ export class Follower {
       const replica = follows.find((follow) => follow.replica.id === frame.session)?.replica;
       if (!replica || frame.session === undefined) return;
       if ("error" in frame) {
-        if (!isPassing(frame.error)) return replica.fail(frame.error);
+        this.#refused.add(replica);
+        if (!isPassing(frame.error)) return replica.failToRead(frame.error);
         failure = refused(frame.error);
         return stream.abort();
       }
@@ -123,7 +132,7 @@ export class Follower {
         .catch((error: unknown) =>
           isPassing(error)
             ? Promise.reject(error)
-            : follow.replica.fail(failureOf(error, "server_error")),
+            : follow.replica.failToRead(failureOf(error, "server_error")),
         );
     }
     this.#connected(follows);

@@ -9,18 +9,19 @@ import { turnInFlight } from "../../policy/next.js";
 import type { Call } from "../../state/types.js";
 import type { ToolContext } from "../../tools/context.js";
 import type { AnyTool } from "../../tools/define.js";
-import type { Reply, SessionCommand } from "../protocol.js";
+import { GRACE_MS, type Reply, type SessionCommand } from "../protocol.js";
 import type { Replica } from "./replica.js";
+import { isPassing, pause } from "./transport.js";
 
-/** How long a result is kept and offered again while the server cannot be reached. */
-const RESULT_PATIENCE_MS = 10 * 60_000;
+/** The rest between attempts at a claim while the server cannot be reached. */
+const CLAIM_AGAIN_MS = 1000;
 
 /** Claims and runs the client calls that this page has handlers for. */
 export class PageTools {
   readonly handlers = new Handlers();
   /** By call id, what aborts each call that is being claimed, run or reported. */
   readonly #working = new Map<string, (() => void) | undefined>();
-  /** Calls whose claim failed as they then stood. */
+  /** Calls whose claim was refused as they then stood. */
   #refused = new WeakSet<Call>();
 
   constructor(
@@ -75,14 +76,16 @@ export class PageTools {
         const stop = execute(systemClock, grant, work, resolve);
         this.#working.set(id, () => (stop(), resolve(undefined)));
       });
-      if (result) await this.#report(id, token, result);
+      // The result is offered for as long as the server could still take it.
+      if (result) await this.#report(id, token, result, grant.timeoutMs + GRACE_MS);
     } catch (error) {
       const code = codeOf(error);
-      if (code !== "busy") this.#refused.add(call);
+      if (code !== "busy" && !isPassing(error)) this.#refused.add(call);
       // These only mean that another page, or the deadline, came first.
-      if (code !== "busy" && code !== "not_pending" && code !== "already_decided")
-        this.replica.fail(failureOf(error, "server_error"));
-      else await this.request({ type: "read" }).catch(() => {});
+      if (code === "busy" || code === "not_pending" || code === "already_decided")
+        await this.request({ type: "resume" }).catch(() => {});
+      else this.replica.fail(failureOf(error, "server_error"));
+      if (isPassing(error)) await pause(CLAIM_AGAIN_MS);
     } finally {
       this.#working.delete(id);
       this.tend();
@@ -90,19 +93,15 @@ export class PageTools {
     }
   }
 
-  async #report(call: string, token: string, result: Result): Promise<void> {
+  async #report(call: string, token: string, result: Result, patienceMs: number): Promise<void> {
+    const send = (result: Result) =>
+      this.request({ type: "result", call, token, result }, patienceMs);
     try {
-      await this.request({ type: "result", call, token, result }, RESULT_PATIENCE_MS);
+      await send(result);
     } catch (error) {
       if (codeOf(error) !== "too_large") throw error;
-      const failure = {
-        code: "output_too_large",
-        message: "The tool ran, but its result is too large to send to the server.",
-      };
-      await this.request(
-        { type: "result", call, token, result: { status: "error", error: failure } },
-        RESULT_PATIENCE_MS,
-      );
+      const message = "The tool ran, but its result is too large to send to the server.";
+      await send({ status: "error", error: { code: "output_too_large", message } });
     }
   }
 }

@@ -1,12 +1,14 @@
 import { cleanJson, exactJson } from "../../json/bounded.js";
+import type { EventLog } from "../../log/event-log.js";
 import { readContent, readJson } from "../../loop/commands.js";
 import type { ApproveOptions, Session } from "../../loop/session.js";
 import { systemClock } from "../../model/clock.js";
-import { codeOf, failureOf } from "../../model/errors.js";
+import { failureOf } from "../../model/errors.js";
 import { randomId } from "../../model/ids.js";
 import { resultOf } from "../../state/snapshot.js";
 import type { RunResult, SessionState } from "../../state/types.js";
-import type { Reply, SessionCommand } from "../protocol.js";
+import type { Reply, SessionCommand, Update } from "../protocol.js";
+import { Cache } from "./cache.js";
 import type { Follow, Follower } from "./follower.js";
 import { PageTools } from "./page-tools.js";
 import { Replica } from "./replica.js";
@@ -17,6 +19,7 @@ export interface Link {
   readonly transport: Transport;
   readonly follower: Follower;
   readonly retryForMs: number;
+  readonly cache: EventLog | undefined;
 }
 
 /** After this long without news of a run, the server is asked to make sure that it has a driver. */
@@ -29,8 +32,9 @@ const json = (value: unknown, what: string, read = exactJson) =>
 /** A session that a server drives. Every command carries a key, so it can be sent until it lands. */
 export class RemoteSession implements Session, Follow {
   readonly replica: Replica;
-  /** Whether a cache has been attached. */
-  cached = false;
+  readonly #cache: Cache | undefined;
+  /** Commands wait for this, since a session that opened from the cache may not exist yet. */
+  #creating: Promise<void> | undefined;
   readonly #link: Link;
   readonly #tools: PageTools;
   /** Commands that wait for rest: each looks at the state, or is told to nudge the server. */
@@ -43,10 +47,11 @@ export class RemoteSession implements Session, Follow {
   ) {
     this.#link = link;
     this.replica = new Replica(id);
+    this.#cache = link.cache && new Cache(link.cache, this.replica);
     const check = () => this.#waiters.forEach((waiter) => waiter.check());
     this.#tools = new PageTools(
       this.replica,
-      (command, patienceMs) => this.request(command, patienceMs),
+      (command, patienceMs) => this.#request(command, patienceMs),
       check,
     );
     this.replica.listeners.add(() => (this.#tools.tend(), check()));
@@ -66,7 +71,7 @@ export class RemoteSession implements Session, Follow {
   };
 
   events: Session["events"] = async () => {
-    await this.request({ type: "read" });
+    await this.#request({ type: "read" });
     return [...this.replica.events];
   };
 
@@ -74,7 +79,7 @@ export class RemoteSession implements Session, Follow {
     this.#run({ type: "send", key, content: readContent(content) });
 
   resume: Session["resume"] = async () => {
-    await this.request({ type: "read" });
+    await this.#request({ type: "read" });
     this.#tools.forgive();
     return this.#run({ type: "resume", retryAt: this.replica.serverHead });
   };
@@ -95,7 +100,7 @@ export class RemoteSession implements Session, Follow {
     this.#run({ type: "deny", key, call, note });
 
   cancel: Session["cancel"] = async ({ key = randomId() } = {}) => {
-    const { turn } = await this.request({ type: "cancel", key });
+    const { turn } = await this.#request({ type: "cancel", key });
     return resultOf(this.replica.fold, turn);
   };
 
@@ -116,10 +121,10 @@ export class RemoteSession implements Session, Follow {
       tool,
       args: json(args, "The value of the arguments"),
     } as const;
-    const { turn } = await this.request(command);
+    const { turn } = await this.#request(command);
     await this.#untilRest(turn);
     // Asked again by its key, since the events may not show the answer.
-    return (await this.request(command)).result!;
+    return (await this.#request(command)).result!;
   };
 
   provide: Session["provide"] = (tool) => {
@@ -129,30 +134,45 @@ export class RemoteSession implements Session, Follow {
     return () => (remove(), unsubscribe());
   };
 
-  /** Sends a command, and reads on until the replica has all that the server had when it answered. */
-  async request(command: SessionCommand, patienceMs = this.#link.retryForMs): Promise<Reply> {
-    const { replica, id: session } = this;
-    const ask = async (body: SessionCommand) => {
-      const reply = await persistently(
-        this.#link.transport,
-        () => ({ ...body, session, cursor: replica.cursor }),
-        patienceMs,
-      );
-      const update = reply.update!;
-      // A stream's draft is newer than any that a reply brings.
-      const followsOn = replica.receive(
-        update,
-        body.type === "read" && patienceMs === 0 ? (update.draft?.text ?? "") : undefined,
-      );
-      return { reply, done: followsOn && replica.events.length > update.head };
-    };
-    const first = await ask(command);
-    for (let { done } = first; !done;) ({ done } = await ask({ type: "read" }));
-    return first.reply;
+  /** Creates or reads the session. A cached copy is shown at once, and the server has the last word. */
+  async open(command: SessionCommand<"create" | "read">): Promise<this> {
+    const cached = await this.#cache?.load();
+    const opened = this.#request(command);
+    if (!cached) return opened.then(() => this);
+    const settled = opened.then(ignore, (error: unknown) =>
+      this.replica.failToRead(failureOf(error, "unreachable")),
+    );
+    if (command.type === "create") this.#creating = settled;
+    return this;
   }
 
+  /** A poll stands in for the stream, so it takes the draft too, and the follower does its retries. */
   async poll(): Promise<void> {
-    await this.request({ type: "read" }, 0);
+    for (let done = false; !done;) {
+      const { update } = await this.#ask({ type: "read" }, 0);
+      done = this.#take(update!, update!.draft?.text ?? "");
+    }
+  }
+
+  /** Sends a command, and reads on until the replica has all that the server had when it answered. */
+  async #request(command: SessionCommand, patienceMs = this.#link.retryForMs): Promise<Reply> {
+    await this.#creating;
+    const reply = await this.#ask(command, patienceMs);
+    this.#link.follower.admitted(this);
+    // A stream's draft is newer than any that a reply brings, so that one is not taken.
+    for (let { update } = reply; !this.#take(update!);)
+      ({ update } = await this.#ask({ type: "read" }, patienceMs));
+    return reply;
+  }
+
+  #ask(command: SessionCommand, patienceMs: number): Promise<Reply> {
+    const addressed = () => ({ ...command, session: this.id, cursor: this.replica.cursor });
+    return persistently(this.#link.transport, addressed, patienceMs);
+  }
+
+  /** Gives whether the replica now has all that the server had. */
+  #take(update: Update, draft?: string): boolean {
+    return this.replica.receive(update, draft) && this.replica.events.length > update.head;
   }
 
   reconnected(): void {
@@ -160,7 +180,7 @@ export class RemoteSession implements Session, Follow {
   }
 
   async #run(command: SessionCommand): Promise<RunResult> {
-    const { turn } = await this.request(command);
+    const { turn } = await this.#request(command);
     await this.#untilRest(turn, command.type === "resume" ? command.retryAt : undefined);
     return resultOf(this.replica.fold, turn);
   }
@@ -203,7 +223,7 @@ export class RemoteSession implements Session, Follow {
         nudge: () => {
           if (nudging) return;
           nudging = true;
-          this.request({ type: "resume", retryAt }).then(() => {
+          this.#request({ type: "resume", retryAt }).then(() => {
             nudging = false;
             if (this.#waiters.has(waiter)) waiter.check();
           }, settle);
@@ -219,14 +239,5 @@ export class RemoteSession implements Session, Follow {
     return () => {
       if (--this.#followers === 0) this.#link.follower.remove(this);
     };
-  }
-
-  /** After opening from a cache: the server has the last word, and may say that there is no copy to keep. */
-  confirm(command: SessionCommand): void {
-    this.request(command).catch((error: unknown) => {
-      if (codeOf(error) === "forbidden" || codeOf(error) === "session_not_found")
-        this.replica.clear();
-      this.replica.fail(failureOf(error, "unreachable"));
-    });
   }
 }

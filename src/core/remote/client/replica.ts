@@ -81,6 +81,15 @@ export class Replica {
     this.#changed();
   }
 
+  /** A read has failed. If the server says that the session is gone or not ours, no copy is kept. */
+  failToRead(fault: Failure): void {
+    const gone = fault.code === "forbidden" || fault.code === "session_not_found";
+    if (!gone || this.events.length === 0) return this.fail(fault);
+    this.clear();
+    this.overlay = { ...NO_OVERLAY, fault };
+    this.#changed();
+  }
+
   clear(): void {
     this.fold = new Fold(this.id);
     this.events = [];

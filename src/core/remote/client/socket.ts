@@ -21,6 +21,8 @@ const LINGER_MS = 1000;
 /** One socket, from its opening to its close. */
 class Connection {
   closed = false;
+  /** A socket keeps the credentials that it opened with, so after a refusal a new one is tried. */
+  refused = false;
   readonly #exchanges = new Map<number, Exchange>();
   readonly #unsent: string[] = [];
   #lastId = 0;
@@ -30,9 +32,13 @@ class Connection {
     socket.addEventListener("open", () =>
       this.#unsent.splice(0).forEach((text) => socket.send(text)),
     );
-    socket.addEventListener("message", ({ data }) =>
-      this.#receive(JSON.parse(String(data)) as Incoming),
-    );
+    socket.addEventListener("message", ({ data }) => {
+      try {
+        this.#receive(JSON.parse(String(data)) as Incoming);
+      } catch (error) {
+        this.close(error);
+      }
+    });
     for (const type of ["close", "error"] as const)
       socket.addEventListener(type, () => this.close(unreachable("the socket closed")));
   }
@@ -72,6 +78,7 @@ class Connection {
   #receive({ id, reply, frame, error }: Incoming): void {
     if (id === null) return this.close(error && refused(error));
     const exchange = this.#exchanges.get(id);
+    this.refused ||= (frame && "error" in frame ? frame.error : error)?.code === "forbidden";
     if (frame) exchange?.onFrame?.(frame);
     else exchange?.settle(error && refused(error), reply);
   }
@@ -81,7 +88,9 @@ class Connection {
 export function socketTransport(open: () => Socket): Transport {
   let connection: Connection | undefined;
   const current = () =>
-    connection && !connection.closed ? connection : (connection = new Connection(open()));
+    connection && !connection.closed && !connection.refused
+      ? connection
+      : (connection = new Connection(open()));
   return {
     request: async (command, signal) => current().exchange(command, signal),
     watch: async (sessions, onFrame, signal) => {

@@ -12,12 +12,10 @@ import { turnInFlight } from "../../policy/next.js";
 import type { Fold } from "../../state/fold.js";
 import type { Call } from "../../state/types.js";
 import type { Grant } from "../../tools/context.js";
+import { GRACE_MS } from "../protocol.js";
 import { forbidden } from "./gate.js";
 
 // A client tool runs in a page. The page's claim is the call's dispatch, and its result the outcome.
-
-/** How long after a tool's timeout its result may still be on its way. */
-const GRACE_MS = 2000;
 
 /** The log names a claim by the hash of its token, so that reading the log gives no power to answer. */
 const executorOf = (token: string) => `page-${sha256(token).slice(0, 32)}`;
@@ -53,8 +51,12 @@ export function claim(
     }
     await journal.flush();
     const call = journal.fold.call(id);
-    if (!holds(call, token) || setup.clock.now() >= call.dispatch!.deadline!) return undefined;
-    return { call, grant: grantOf(journal.fold, call, policyOf(journal.fold, call)) };
+    if (!holds(call, token)) return undefined;
+    // A claim that is asked for again has only what is left of its time.
+    const left = call.dispatch!.deadline! - setup.clock.now();
+    if (left <= 0) return undefined;
+    const grant = grantOf(journal.fold, call, policyOf(journal.fold, call));
+    return { call, grant: { ...grant, timeoutMs: Math.min(grant.timeoutMs, left) } };
   });
 }
 
@@ -80,12 +82,12 @@ export function deliver(
   token: string,
   given: unknown,
 ): Promise<void> {
-  const { journal } = session;
+  const { journal, setup } = session;
   const claimed = (fold: Fold): Call => {
     const call = fold.call(id);
     if (call?.dispatch?.executor !== executorOf(token))
       throw forbidden("This result is not from the page that holds the call's claim.");
-    if (call.status === "running") return call;
+    if (call.status === "running" && setup.clock.now() < call.dispatch.deadline!) return call;
     throw new ControlError(
       "already_decided",
       "This call takes no more results: it was answered, cancelled or ran out of time.",

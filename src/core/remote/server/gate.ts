@@ -2,9 +2,8 @@ import { isObject } from "../../json/json.js";
 import { notFound } from "../../loop/commands.js";
 import type { LocalSession } from "../../loop/local-session.js";
 import { codeOf, ControlError, messageOf, type Failure } from "../../model/errors.js";
-import { assertSessionId } from "../../model/ids.js";
+import { assertSessionId, randomId } from "../../model/ids.js";
 import { quote } from "../../model/suggest.js";
-import { pendingOf } from "../../state/call.js";
 import {
   DEFAULT_LIMITS,
   type Access,
@@ -18,6 +17,8 @@ import {
 export interface Visit {
   readonly session: LocalSession;
   readonly access: Access;
+  /** How many decisions the command's call had when `authorize` saw it. Pass it to `begin.answer`. */
+  readonly seen?: number;
 }
 
 /** The HTTP status of each error that is the caller's to know about. */
@@ -35,6 +36,8 @@ const STATUS: Readonly<Record<string, number>> = {
   too_large: 413,
   overloaded: 503,
 };
+/** The runner's own message names who answered, which a page is not shown. */
+const DECIDED = "This call was already answered, cancelled or out of time. Nothing was changed.";
 const GRANTED: readonly string[] = ["approve", "settle", "call", "list"] satisfies Permission[];
 
 export const forbidden = (why: string): ControlError => new ControlError("forbidden", why);
@@ -99,7 +102,10 @@ export class Gate {
     // Only a command about a call reads the log before it is authorised, to show `authorize` that call.
     let session = command.call === undefined ? undefined : await this.#open(id);
     const call = session?.journal.fold.call(command.call!);
-    const about = call && { tool: call.tool, args: call.args, rules: pendingOf(call).rules };
+    // The latest ask, answered or not, so that a repeated approval is authorised as the first was.
+    const asks = call?.decisions.findLast((decision) => decision.asks)?.asks ?? [];
+    const rules = asks.map(({ rule, code }) => rule ?? code);
+    const about = call && { tool: call.tool, args: call.args, rules };
     const access = await this.authorize(request, {
       session: id,
       command: { ...command, ...about },
@@ -113,6 +119,7 @@ export class Gate {
         context,
         instructions,
         owner,
+        salt: randomId(),
       })) as LocalSession;
     }
     session ??= await this.#open(id);
@@ -121,7 +128,7 @@ export class Gate {
       throw forbidden("This session is not yours.");
     if (command.call !== undefined && !call)
       throw new ControlError("unknown_call", `This session has no call ${quote(command.call)}.`);
-    return { session, access };
+    return { session, access, seen: call?.decisions.length };
   }
 
   assertRoom({ journal }: LocalSession, key: string | undefined): void {
@@ -163,7 +170,10 @@ export class Gate {
     const code =
       (error as Error | undefined)?.name === "ControlError" ? codeOf(error)! : "server_error";
     const status = STATUS[code];
-    if (status) return { status, error: { code, message: messageOf(error) } };
+    if (status) {
+      const message = code === "already_decided" ? DECIDED : messageOf(error);
+      return { status, error: { code, message } };
+    }
     this.report(error);
     return { status: code === "storage_error" ? 503 : 500, error: serverFault(code) };
   }

@@ -3,6 +3,8 @@ import { forbidden, type Gate } from "./gate.js";
 
 // What every endpoint does with a request before and after its own work.
 
+const MOUNT_FIRST = "If a body parser runs before this handler, mount the handler first.";
+
 export const json = (body: unknown, status = 200): Response =>
   new Response(JSON.stringify(body), { status, headers: { "content-type": "application/json" } });
 
@@ -29,7 +31,14 @@ export async function readBody(request: Request, maxBytes: number): Promise<unkn
   const reader = request.body?.getReader();
   const decoder = new TextDecoder();
   let [text, size] = ["", 0];
-  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader!.read()) {
+  // A caller who hangs up is not a fault of the server's.
+  const read = () =>
+    reader?.read().catch((cause: unknown) => {
+      throw new ControlError("invalid_argument", `The body could not be read. ${MOUNT_FIRST}`, {
+        cause,
+      });
+    });
+  for (let chunk = await read(); chunk?.value; chunk = await read()) {
     // The rest is left unread and not cancelled, which would reset the connection before the refusal.
     if ((size += chunk.value.length) > maxBytes) throw tooLarge(maxBytes);
     text += decoder.decode(chunk.value, { stream: true });
@@ -44,10 +53,7 @@ export function parseMessage(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new ControlError(
-      "invalid_argument",
-      "The body is not valid JSON. If a body parser runs before this handler, mount the handler first.",
-    );
+    throw new ControlError("invalid_argument", `The body is not valid JSON. ${MOUNT_FIRST}`);
   }
 }
 

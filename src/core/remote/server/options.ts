@@ -14,7 +14,7 @@ export interface Attempt {
     readonly type: Command["type"];
     /** With `create`: the profile that the page would like. Return it to allow that. */
     readonly profile?: string;
-    /** For a command about a call: its id, tool and arguments, from the server's own log. */
+    /** For a command about a call: its id, tool and arguments, from the log unless it is `call`. */
     readonly call?: string;
     readonly tool?: string;
     readonly args?: Json;

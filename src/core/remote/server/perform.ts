@@ -1,3 +1,4 @@
+import type { Json } from "../../json/json.js";
 import type { Admitted } from "../../loop/admissions.js";
 import { callResultOf } from "../../loop/call-result.js";
 import type { Addressed, Command, Reply } from "../protocol.js";
@@ -48,13 +49,13 @@ function attemptOf(command: Addressed): Attempt["command"] {
   const { type } = command;
   if (type === "create") return { type, profile: command.profile };
   if (type === "approve") return { type, call: command.call, editedArgs: command.args };
-  if (type === "call") return { type, tool: typeof command.tool === "string" ? command.tool : "" };
+  if (type === "call") return { type, tool: command.tool, args: command.args as Json };
   return "call" in command ? { type, call: command.call } : { type };
 }
 
 function admit(
   gate: Gate,
-  { session, access: { by } }: Visit,
+  { session, access: { by }, seen }: Visit,
   command: Addressed,
 ): Promise<Admitted> | Admitted | undefined {
   const { begin, driver } = session;
@@ -69,10 +70,14 @@ function admit(
       gate.assertRoom(session, command.key);
       return begin.call(command.tool, command.args, command);
     case "resume":
-      return begin.resume(({ head }) => head?.seq === command.retryAt);
+      return begin.resume(({ head }) => {
+        if (head?.seq !== command.retryAt) return false;
+        gate.assertRoom(session, undefined);
+        return true;
+      });
     case "approve":
     case "deny":
-      return begin.answer(command.call, command.type === "approve", { ...command, by });
+      return begin.answer(command.call, command.type === "approve", { ...command, by }, seen);
     case "cancel":
       return begin.cancel({ ...command, by });
     case "settle":

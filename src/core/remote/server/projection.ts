@@ -12,7 +12,10 @@ import type { Release } from "./options.js";
 
 // What a page may see of a log. Each field is named here, so a new one stays behind by default.
 
-/** With the real hashes, a page could guess a hidden field and check its guess. */
+/**
+ * With a real hash, a page could guess a hidden field of the next event and check its guess.
+ * The session's salt keeps it from working out the real ones from the start of the chain.
+ */
 export const veil = (hash: string): string => sha256(`page ${hash}`);
 
 export function project(event: LogEvent, fold: Fold, release: Release): LogEvent {
@@ -47,15 +50,16 @@ const codeOnly = (error: Failure | undefined, message: string) =>
   error && { code: error.code, message };
 
 function visible(event: LogEvent, fold: Fold, release: Release): Partial<EventBody> {
+  const veilDigest = (digest: string) => veil(fold.start!.hash + digest);
   switch (event.type) {
     case "session":
       return { context: event.context && visibleContext(event.context, release) };
     case "message":
-      return { content: event.content, policy: event.policy && veil(event.policy) };
+      return { content: event.content, policy: event.policy && veilDigest(event.policy) };
     case "classification":
       return { profile: event.profile };
     case "policy":
-      return { turn: event.turn, ...visiblePolicy(event) };
+      return { turn: event.turn, ...visiblePolicy(event), digest: veilDigest(event.digest) };
     case "proposal": {
       const { text, truncated, host, elapsedMs, votes } = event;
       const calls = event.calls.map(({ id, tool, args }) => ({ id, tool, args }));
@@ -128,13 +132,19 @@ function visibleReason({ code, rule, reason }: Finding, policy: Policy | undefin
         : policy?.profile.rules.find(({ id }) => id === rule)?.reason;
     return written || `The check ${quote(rule)} did not pass.`;
   }
-  if (code === "operator_not_approved") return "This tool is not available.";
+  if (code === "denied") return "A person denied this call.";
+  if (
+    code === "operator_not_approved" ||
+    code === "capability_denied" ||
+    code === "host_not_allowed"
+  )
+    return "This tool is not available.";
   if (code === "trace_requirements_not_met")
     return "More calls must succeed before the model may finish.";
   return reason;
 }
 
-function visiblePolicy({ name, digest, profile, tools }: Policy): Policy {
+function visiblePolicy({ name, profile, tools }: Policy): Omit<Policy, "digest"> {
   const { traceRequirements, maxSteps, maxCalls, maxCallsPerStep } = profile;
   const outline = ({ id, version, venue, effect, tags, kind }: ToolManifest): ToolManifest => ({
     id,
@@ -149,7 +159,6 @@ function visiblePolicy({ name, digest, profile, tools }: Policy): Policy {
   });
   return {
     name,
-    digest: veil(digest),
     profile: {
       ...PROFILE_DEFAULTS,
       tools: [],

@@ -24,7 +24,7 @@ const SHAPES: Record<Command["type"], Shape> = {
   deny: about({ key: name, call: name, note: anything }, "call"),
   cancel: about({ key: name }),
   settle: about({ key: name, call: name, ran: anything, output: anything, note: anything }, "call"),
-  call: about({ key: name, tool: anything, args: anything }),
+  call: about({ key: name, tool: text, args: anything }, "tool"),
   claim: about({ call: name, token }, "call", "token"),
   result: about({ call: name, token, result: anything }, "call", "token", "result"),
 };
