@@ -59,6 +59,7 @@ test("opens a dropped transcript, and does not claim that a policy allowed it", 
     { role: "user", content: "Rain?" },
     { role: "assistant", tool_calls: [call] },
     { role: "tool", tool_call_id: "1", content: "Dry" },
+    { role: "user", content: "Thanks" },
   ];
   const dataTransfer = await tab.evaluateHandle((text) => {
     const transfer = new DataTransfer();
@@ -70,6 +71,7 @@ test("opens a dropped transcript, and does not claim that a policy allowed it", 
   await tab.getByRole("grid").dispatchEvent("drop", { dataTransfer });
   await row(tab, "weather").click();
   await expect(tab.getByText("no policy decided it")).toBeVisible();
+  await expect(tab.getByRole("region", { name: "Why is it stuck?" })).toHaveCount(0);
   expect(await tab.evaluate(async () => (await runner.listSessions()).sessions)).toHaveLength(1);
 });
 

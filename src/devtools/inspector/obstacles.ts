@@ -25,7 +25,9 @@ export function obstaclesOf(state: SessionState, quiet: boolean): Obstacle[] {
   }
   if (status === "failed" || status === "stopped") {
     const turn = state.turns.findLast(({ end }) => end?.status === status);
-    if (turn) found.push({ key: `${status} ${state.head?.seq}`, kind: status, turn });
+    // A transcript that ends on the user's words is over, and is not held up.
+    if (turn && turn.end?.reason !== "transcript_ended")
+      found.push({ key: `${status} ${state.head?.seq}`, kind: status, turn });
   }
   if (quiet && !fault && status === "running") {
     const call = calls.findLast((each) => each.status === "running");

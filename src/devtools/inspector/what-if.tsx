@@ -82,19 +82,6 @@ function Editor({ source, view, policy, onSelect, onOpenSession }: Props & { pol
         />
       </div>
       <div className="findings" tabIndex={0} aria-busy={draft?.text !== text}>
-        <div id={`${id}-issues`} aria-live="polite">
-          {issues.length > 0 && (
-            <Section title={profile ? "Does not fit this session's tools" : "Mistakes"}>
-              <Some of={issues}>
-                {({ path, message }) => (
-                  <p className={`reason ${profile ? "wait" : "bad"}`}>
-                    {path && <code className="chip">{path}</code>} {message}
-                  </p>
-                )}
-              </Some>
-            </Section>
-          )}
-        </div>
         {draft?.text === logged && (
           <p className="part dim">
             Edit the profile, or paste a profile file, to see which decisions would change. Nothing
@@ -112,6 +99,20 @@ function Editor({ source, view, policy, onSelect, onOpenSession }: Props & { pol
             />
           </>
         )}
+        {/* Last, so that warnings never push the results out of sight. Mistakes stand alone. */}
+        <div id={`${id}-issues`} aria-live="polite">
+          {issues.length > 0 && (
+            <Section title={profile ? "Does not fit this session's tools" : "Mistakes"}>
+              <Some of={issues}>
+                {({ path, message }) => (
+                  <p className={`reason ${profile ? "wait" : "bad"}`}>
+                    {path && <code className="chip">{path}</code>} {message}
+                  </p>
+                )}
+              </Some>
+            </Section>
+          )}
+        </div>
       </div>
     </section>
   );
