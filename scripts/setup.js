@@ -1,7 +1,8 @@
 // Installs what `npm start` and `npm test` need, so that both work on a fresh clone.
-import { execSync } from "node:child_process";
+import { execSync, spawnSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { findChromium } from "./chromium.js";
+import { findPostgres } from "./postgres.js";
 
 const run = (command) => execSync(command, { stdio: "inherit" });
 const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -16,4 +17,21 @@ if (modified("node_modules/.package-lock.json") < modified("package-lock.json"))
 if (process.argv.includes("--browser") && !findChromium()) {
   if (canUseApt) apt("chromium");
   else run("npx playwright install chromium");
+}
+
+if (process.argv.includes("--databases")) {
+  // The tests that need either one say so when it is missing, and the others still run.
+  const attempt = (what, install) => {
+    try {
+      install();
+    } catch {
+      console.warn(`Could not install ${what}.`);
+    }
+  };
+  const sqlite = spawnSync(process.execPath, ["-e", 'require("better-sqlite3")(":memory:")']);
+  if (sqlite.status !== 0) {
+    console.log("Building better-sqlite3, which can take a few minutes.");
+    attempt("better-sqlite3", () => run("npm rebuild better-sqlite3 --ignore-scripts=false"));
+  }
+  if (!findPostgres() && canUseApt) attempt("PostgreSQL", () => apt("postgresql"));
 }

@@ -347,6 +347,62 @@ const CASES: Record<string, (tools: ReturnType<typeof toolkit>) => Promise<void>
     check(!(await take(peer, "a")), "the lease is still held");
   },
 
+  async "a list for an owner holds all of that owner's sessions"({ log, peer }) {
+    const owners = ["shop", "shop'; --", "\0\ud800 日本語", numbers(2000).join(), undefined];
+    const owned = (i: number) => numbers(3).map((n) => `s${i}-${n}`);
+    for (const [i, owner] of owners.entries()) {
+      for (const id of owned(i)) {
+        const [first, second] = chain(id, ["0", "1"]);
+        await log.append(id, [{ ...first!, owner }]);
+        await peer.append(id, [second!]);
+      }
+    }
+    const all = await idsIn(peer);
+    same(all.length, owners.length * 3, "the number of sessions when no owner is given");
+    for (const [i, owner] of owners.slice(0, -1).entries()) {
+      const listed: string[] = [];
+      let cursor: string | undefined;
+      do {
+        const page = await peer.list({ owner, limit: 2, cursor });
+        listed.push(...page.sessions.map((entry) => entry.id));
+        cursor = page.cursor;
+      } while (cursor !== undefined);
+      // A store need not leave out the sessions of others.
+      const wanted = listed.length === all.length ? all : all.filter((id) => owned(i).includes(id));
+      same(listed, wanted, `the pages of owner ${i}`);
+    }
+  },
+
+  async "unattended, if there, names what moved since it rested and has no driver"(tools) {
+    const { log, peer, take } = tools;
+    if (!peer.unattended) return;
+    const names = async (ids: string[], when: string) =>
+      same(await peer.unattended?.(), ids, `what is unattended ${when}`);
+    const records = chain("a", numbers(4));
+    await log.append("a", records.slice(0, 1));
+    await names([], "after a first event");
+    await log.append("a", records.slice(1, 2));
+    await names(["a"], "after a second event");
+    const lease = await take(log, "a");
+    await names([], "under a lease");
+    await lease?.release();
+    await names(["a"], "after a release that names no rest");
+    await (await take(log, "a"))?.release(1);
+    await names([], "at rest");
+    await (await take(log, "a"))?.release();
+    await names([], "after a lease that changed nothing");
+
+    const overtaken = await take(log, "a");
+    await peer.append("a", records.slice(2));
+    await overtaken?.release(2);
+    await names(["a"], "after an append that the driver did not see");
+    await (await take(log, "a"))?.release(3);
+    await log.delete("a");
+    await names([], "after a delete");
+    await log.append("a", records.slice(0, 2));
+    await names(["a"], "when a deleted id has started afresh");
+  },
+
   async "an invalid session id is refused"({ log }) {
     for (const id of ["", "A", "../a", "a/b", "a.b", "a b", "a\n", "é", "a".repeat(129)]) {
       const calls = {

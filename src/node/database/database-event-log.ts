@@ -1,0 +1,107 @@
+import { sha256 } from "#platform";
+import {
+  assertNext,
+  type EventLog,
+  type Lease,
+  type LogChange,
+  type LogRecord,
+  type SessionPage,
+} from "../../core/log/event-log.js";
+import { readPageOptions, toPage } from "../../core/log/page.js";
+import { ControlError } from "../../core/model/errors.js";
+import { assertSessionId } from "../../core/model/ids.js";
+import { MAX_SEQ, type Append, type Backend } from "./backend.js";
+import { Batcher } from "./batcher.js";
+import { Leases } from "./leases.js";
+import { Watcher, type Push } from "./watcher.js";
+
+/** Stands for a head that the database compared, and found to be another. */
+const NO_MATCH = { seq: NaN, hash: "" };
+const clamp = (seq: number) => Math.max(0, Math.min(seq, MAX_SEQ));
+
+/** An owner is any text. Its digest fits every index and encoding. */
+const ownerKey = (owner: string | undefined) =>
+  owner === undefined ? undefined : sha256(JSON.stringify(owner));
+
+/** What the SQL stores share: checks, batching, leases and subscriptions. */
+export class DatabaseEventLog implements EventLog {
+  readonly #backend: Backend;
+  /** Kept apart, so that an append that needs no flush never waits for the disk. */
+  readonly #quick: Batcher<Append, boolean>;
+  readonly #durable: Batcher<Append, boolean>;
+  readonly #flushes: Batcher<{ session: string }, boolean>;
+  readonly #leases: Leases;
+  readonly #watcher: Watcher;
+
+  protected constructor(backend: Backend, times: { leaseMs: number; pollMs: number }, push?: Push) {
+    this.#backend = backend;
+    this.#quick = new Batcher((batch) => backend.append(batch, false));
+    this.#durable = new Batcher((batch) => backend.append(batch, true));
+    this.#flushes = new Batcher((batch) => backend.flush(batch));
+    this.#leases = new Leases(backend, times.leaseMs);
+    this.#watcher = new Watcher(backend, times.pollMs, push);
+  }
+
+  async append(
+    session: string,
+    records: readonly LogRecord[],
+    options?: { flush?: boolean },
+  ): Promise<void> {
+    assertSessionId(session);
+    const [first, last] = [records[0], records.at(-1)];
+    if (!first || !last) return options?.flush ? this.flush(session) : undefined;
+    // Only a start has no `prev`, and only a start may lack one.
+    if (first.seq === 0 || first.prev === null) assertNext(session, undefined, first);
+    const lines = records.map((record) => record.line);
+    const { seq, hash } = last;
+    const owner = ownerKey(first.owner) ?? null;
+    const stored = await (options?.flush ? this.#durable : this.#quick).add(
+      { session, first: first.seq, prev: first.prev, hash, owner, lines },
+      lines.reduce((size, line) => size + line.length, 0),
+    );
+    if (!stored) assertNext(session, NO_MATCH, first);
+    this.#watcher.changed(session, { session, seq, hash });
+  }
+
+  async flush(session: string): Promise<void> {
+    assertSessionId(session);
+    if (await this.#flushes.add({ session })) return;
+    this.#watcher.listeners.emit({ session });
+    throw new ControlError(
+      "storage_error",
+      `The database lost the last events of session "${session}" before they were flushed, as ` +
+        `it does in a crash. Call resume() to go on from what it kept.`,
+    );
+  }
+
+  async read(session: string, range?: { from?: number; to?: number }): Promise<string[]> {
+    assertSessionId(session);
+    return this.#backend.read(session, clamp(range?.from ?? 0), clamp(range?.to ?? Infinity));
+  }
+
+  async list(options?: { limit?: number; cursor?: string; owner?: string }): Promise<SessionPage> {
+    const { limit, after } = readPageOptions(options);
+    const entries = await this.#backend.list(clamp(limit + 1), after, ownerKey(options?.owner));
+    return toPage(entries, limit);
+  }
+
+  subscribe(listener: (change: LogChange) => void, session?: string): () => void {
+    if (session !== undefined) assertSessionId(session);
+    return this.#watcher.subscribe(listener, session);
+  }
+
+  async lease(session: string, options?: { wait?: AbortSignal }): Promise<Lease | undefined> {
+    assertSessionId(session);
+    return this.#leases.take(session, options?.wait);
+  }
+
+  async delete(session: string): Promise<void> {
+    assertSessionId(session);
+    await this.#backend.delete(session);
+    this.#watcher.changed(session);
+  }
+
+  unattended(): Promise<string[]> {
+    return this.#backend.unattended();
+  }
+}

@@ -1,0 +1,86 @@
+import { ControlError } from "../../core/model/errors.js";
+import { persist, type Faults } from "../database/retry.js";
+import { assertVersion } from "../database/setup.js";
+import { createTables } from "./schema.js";
+
+/** What the store uses of a `pg.Pool`. */
+export interface PostgresPool {
+  query(config: { text: string; values?: unknown[] }): Promise<{ rows: unknown[] }>;
+  on(event: "error", listener: (error: Error) => void): unknown;
+  readonly totalCount: number;
+  readonly ending?: boolean;
+}
+
+/** A connection that is silent for this long is given up, since it would hold up all batches. */
+const SILENCE_MS = 20_000;
+/** Lost connections, shutdowns, start-ups, deadlocks, a full house and a demoted primary. */
+const PASSING = /^(08...|57P0[1235]|40001|40P01|53300|25006)$/;
+
+const guarded = new WeakSet<PostgresPool>();
+const fields = (error: unknown) => Object(error) as { code?: string; severity?: string };
+
+export function assertPool(pool: PostgresPool, what: string): void {
+  if (typeof pool?.query === "function" && typeof pool.totalCount === "number") return;
+  throw new ControlError(
+    "invalid_argument",
+    `${what} takes a pool, such as new pg.Pool({ connectionString }), not a client or a URL.`,
+  );
+}
+
+/** Sends statements once the tables are there, and again if the database is away for a while. */
+export class Connection {
+  readonly #faults: Faults;
+  #ready: Promise<void> | undefined;
+
+  constructor(
+    readonly pool: PostgresPool,
+    readonly schema: string,
+    retryForMs: number,
+  ) {
+    // The pool drops an idle client that fails. With no listener, it would also end the process.
+    if (!guarded.has(pool)) pool.on("error", () => {});
+    guarded.add(pool);
+    this.#faults = {
+      name: "PostgreSQL",
+      retryForMs,
+      isFull: (error) => fields(error).code === "53100",
+      // Only what the server itself said has a severity.
+      isPassing: (error) =>
+        !pool.ending && (!fields(error).severity || PASSING.test(fields(error).code ?? "")),
+    };
+  }
+
+  /** The statement must be safe to repeat, since a lost reply looks like a lost request. */
+  query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+    return persist(this.#faults, async () => {
+      await (this.#ready ??= this.#prepare().catch((error: unknown) => {
+        this.#ready = undefined;
+        throw error;
+      }));
+      return this.once<Row>(text, values);
+    });
+  }
+
+  async once<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+    const config = { text, values, query_timeout: SILENCE_MS };
+    return (await this.pool.query(config)).rows as Row[];
+  }
+
+  /** Looks before it creates, so that a role with no right to create can use existing tables. */
+  async #prepare(): Promise<void> {
+    const { schema } = this;
+    const [found] = await this.once<{ tables: string | null; encoding: string }>(
+      `select to_regclass($1)::text as tables, current_setting('server_encoding') as encoding`,
+      [`"${schema}".version`],
+    );
+    if (!/^(UTF8|SQL_ASCII)$/.test(found!.encoding)) {
+      throw new ControlError(
+        "storage_error",
+        `The database's encoding is ${found!.encoding}, which cannot hold all text. Use one in UTF8.`,
+      );
+    }
+    if (!found!.tables) await this.once(createTables(schema));
+    const [row] = await this.once<{ version: number }>(`select version from "${schema}".version`);
+    assertVersion(row?.version, `in schema "${schema}"`);
+  }
+}

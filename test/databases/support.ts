@@ -1,0 +1,44 @@
+import { createRequire } from "node:module";
+import { describe, expect, test } from "vitest";
+import { eventLogContract } from "toolcallcontrol/testing";
+import { findPostgres } from "../../scripts/postgres.js";
+
+const require = createRequire(import.meta.url);
+
+/** Without what it needs, a suite says that it was skipped. In CI, that is a failure. */
+function describeIf(found, missing) {
+  return (name, body) => {
+    if (found) return describe(name, body);
+    if (process.env.CI) return test(name, () => expect.fail(`${missing}, and CI needs it.`));
+    console.warn(`Skipped "${name}": ${missing}.`);
+    return test.skip(name);
+  };
+}
+
+function works(open) {
+  try {
+    open(":memory:").close();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export const openBetter = (path) => require("better-sqlite3")(path);
+export const openBuiltIn = (path) => new (require("node:sqlite").DatabaseSync)(path);
+
+export const describePostgres = describeIf(findPostgres(), "PostgreSQL is not installed");
+export const describeBetter = (name, body) =>
+  describeIf(works(openBetter), "better-sqlite3 is not built")(name, body);
+/** Node 20 has no `node:sqlite`, so its absence is no failure. */
+export const describeBuiltIn = (name, body) => describe.runIf(works(openBuiltIn))(name, body);
+
+export function testContract(name, open) {
+  describe(name, () => {
+    test.each(eventLogContract(open).map(({ name, run }) => [name, run]))("%s", (_, run) => run());
+  });
+}
+
+export const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 20 });
+export const failsWith = (work, code, message = /./) =>
+  expect(work).rejects.toMatchObject({ code, message: expect.stringMatching(message) });
