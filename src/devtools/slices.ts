@@ -2,7 +2,7 @@
 export const SLICE_MS = 10;
 
 /** A new task. Unlike a timer, a message is not delayed when nested or in a hidden tab. */
-function nextTask(): Promise<void> {
+export function nextTask(): Promise<void> {
   return new Promise((resolve) => {
     const { port1, port2 } = new MessageChannel();
     port1.onmessage = () => resolve(port1.close());

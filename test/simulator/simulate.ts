@@ -86,7 +86,11 @@ class Schedule {
       return /timeout|unknown/.test(status) && !settlement && known;
     });
     const name = world.pick([
-      ...["send", "send", "resume", "resume", "call"],
+      "send",
+      "send",
+      "resume",
+      "resume",
+      "call",
       ...(world.chance(40) ? ["cancel"] : []),
       ...(ask ? ["approve", "approve", "approve", "approve", "deny"] : []),
       ...(doubt ? ["settle", "settle"] : []),

@@ -7,8 +7,8 @@ import { checkExpressions, loadExpressions } from "../profile/expressions.js";
 import { readProfile } from "../profile/read.js";
 import { Report } from "../profile/shape.js";
 import type { Fold } from "../state/fold.js";
-import { Judge, type Judgement } from "./judge.js";
-import { walk } from "./walk.js";
+import type { Judgement } from "./judge.js";
+import { rejudge } from "./rejudge.js";
 
 /** A decision in short. Only `after` can be "undetermined", which has no code. */
 export interface Ruling {
@@ -62,15 +62,14 @@ export interface Backtest {
 export async function backtest(events: Iterable<LogEvent>, profile: Profile): Promise<Backtest> {
   const resolved = await prepare(profile);
   const finishes: BacktestFinish[] = [];
-  const judged: { entry: BacktestCall; asks?: readonly Finding[] }[] = [];
-  let judge: Judge | undefined;
-  let hypothetical = false;
-
-  const entryOf = (event: LogEvent<"decision">, turn: number, after: Judgement) => {
-    const changed = after.verdict !== "undetermined" && after.verdict !== event.verdict;
+  const judged: { entry: BacktestCall; asks?: readonly Finding[]; fold: Fold }[] = [];
+  for (const { event, fold, step, call, after, changed, hypothetical } of rejudge(
+    events,
+    resolved,
+  )) {
     const entry: BacktestFinish = {
       seq: event.seq,
-      turn,
+      turn: step.turn,
       before: rulingOf(event),
       after: rulingOf(after),
       changed,
@@ -78,31 +77,12 @@ export async function backtest(events: Iterable<LogEvent>, profile: Profile): Pr
       ...(after.reason !== undefined && { reason: after.reason }),
       ...(after.warnings && { warnings: after.warnings }),
     };
-    hypothetical ||= changed;
-    return entry;
-  };
-
-  for (const [event, fold] of walk(events)) {
-    if (event.type !== "decision") continue;
-    judge ??= new Judge(fold, resolved);
-    if (event.call === null) {
-      const step = fold.steps.items[fold.modelTurn?.lastStep ?? -1];
-      // A failed vote is not an attempt to finish.
-      if (step && event.code !== "no_consensus")
-        finishes.push(entryOf(event, step.turn, judge.finish(step, event)));
-      continue;
-    }
-    const call = fold.call(event.call);
-    if (!call || call.decisions.length > 0) continue;
-    const { id, index, tool } = call;
-    const args = event.args === undefined ? call.args : event.args;
-    const after = judge.call(call, args, event);
-    const entry = { id, index, tool, args, ...entryOf(event, call.turn, after) };
-    judged.push({ entry, asks: after.asks });
+    if (call) judged.push({ entry: { ...call, ...entry }, asks: after.asks, fold });
+    else finishes.push(entry);
   }
-
-  const calls = judged.map(({ entry, asks }) =>
-    asks ? { ...entry, approval: answerTo(asks, judge!.fold, entry.index) } : entry,
+  // An ask is answered later in the log, so this waits until all of it has been folded.
+  const calls = judged.map(({ entry, asks, fold }) =>
+    asks ? { ...entry, approval: answerTo(asks, fold, entry.index) } : entry,
   );
   return { calls, finishes };
 }

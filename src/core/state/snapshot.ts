@@ -56,6 +56,7 @@ export function snapshot(fold: Fold, overlay = NO_OVERLAY, previous?: SessionSta
     head: head && { seq: head.seq, hash: head.hash },
     status: overlay.retrying && status === "failed" ? "running" : status,
     context: fold.context,
+    imported: fold.start?.imported ?? false,
     policy,
     classification: fold.classification,
     get turns() {

@@ -114,6 +114,8 @@ export interface SessionState {
   readonly head: Head | undefined;
   readonly status: SessionStatus;
   readonly context: JsonObject;
+  /** It was made from a transcript, so no policy really decided its calls. */
+  readonly imported: boolean;
   /** The latest policy in the log. */
   readonly policy: Policy | undefined;
   readonly classification: LogEvent<"classification"> | undefined;

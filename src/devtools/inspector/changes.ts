@@ -1,5 +1,5 @@
-import { Judge, type Judgement } from "../../core/audit/judge.js";
-import { walk } from "../../core/audit/walk.js";
+import type { Judgement } from "../../core/audit/judge.js";
+import { rejudge } from "../../core/audit/rejudge.js";
 import type { Verdict } from "../../core/model/decision.js";
 import type { LogEvent } from "../../core/model/event.js";
 import type { ResolvedProfile } from "../../core/model/profile.js";
@@ -25,32 +25,24 @@ export interface Comparison {
   readonly undetermined: readonly Change[];
 }
 
-/** Asks what `backtest` asks, of the same judge, but gives way to the page as it goes. */
+/** A backtest that gives way to the page as it goes. */
 export async function compare(
   events: readonly LogEvent[],
   profile: ResolvedProfile,
   pace: Pace,
 ): Promise<Comparison> {
   const result = { judged: 0, changed: [] as Change[], undetermined: [] as Change[] };
-  let judge: Judge | undefined;
-  for (const [event, fold] of walk(events)) {
+  for (const { event, step, call, after, hypothetical } of rejudge(events, profile)) {
     if (pace.due) await pace.rest();
-    if (event.type !== "decision" || event.code === "no_consensus") continue;
-    judge ??= new Judge(fold, profile);
-    const call = event.call === null ? undefined : fold.call(event.call);
-    const step = fold.steps.items[call?.step ?? fold.modelTurn?.lastStep ?? -1];
-    if (!step || (event.call !== null && call?.decisions.length !== 0)) continue;
-    const args = event.args === undefined ? (call?.args ?? null) : event.args;
-    const after = call ? judge.call(call, args, event) : judge.finish(step, event);
     result.judged++;
     if (after.verdict === event.verdict) continue;
     result[after.verdict === "undetermined" ? "undetermined" : "changed"].push({
       at: call ? { kind: "call", index: call.index } : { kind: "step", index: step.index },
-      call: call && { tool: call.tool, args },
+      call,
       step: step.index,
       before: event.verdict,
       after,
-      hypothetical: result.changed.length > 0,
+      hypothetical,
     });
   }
   return result;

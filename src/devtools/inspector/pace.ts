@@ -1,5 +1,4 @@
-/** Well under a frame's worth of work, even when the machine is a few times slower than this. */
-const SLICE_MS = 8;
+import { nextTask, SLICE_MS } from "../slices.js";
 
 /** For long work on the page's thread: `if (pace.due) await pace.rest()`. */
 export class Pace {
@@ -13,14 +12,7 @@ export class Pace {
 
   /** Lets the page draw and take input. Throws if the work was cancelled. */
   async rest(): Promise<void> {
-    // A message, since a timer is slowed to one a second in a tab that is not in front.
-    const { port1, port2 } = new MessageChannel();
-    await new Promise((resolve) => {
-      port1.addEventListener("message", resolve);
-      port1.start();
-      port2.postMessage(null);
-    });
-    port1.close();
+    await nextTask();
     this.signal?.throwIfAborted();
     this.#since = performance.now();
   }

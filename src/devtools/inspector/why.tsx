@@ -24,7 +24,7 @@ export function Why({ state, selection, onSelect }: Props) {
     pane.current?.scrollTo(0, 0);
     onSelect(next);
   };
-  const shared = { state, onSelect: follow, imported: isImported(state) };
+  const shared = { state, onSelect: follow, imported: state.imported };
   const call = kind === "call" && state.calls[index];
   const step = kind === "step" && state.steps[index];
   const turn = kind === "turn" && state.turns[index];
@@ -40,6 +40,3 @@ export function Why({ state, selection, onSelect }: Props) {
     </section>
   );
 }
-
-const isImported = ({ policy, calls }: SessionState) =>
-  policy?.name === "imported" && (calls.length === 0 || calls[0]!.dispatch?.executor === "import");

@@ -1,0 +1,43 @@
+import type { Json } from "../json/json.js";
+import type { LogEvent } from "../model/event.js";
+import type { ResolvedProfile } from "../model/profile.js";
+import type { Fold } from "../state/fold.js";
+import type { Call, Step } from "../state/types.js";
+import { Judge, type Judgement } from "./judge.js";
+import { walk } from "./walk.js";
+
+/** A logged decision, and what another profile makes of it. */
+export interface Rejudged {
+  readonly event: LogEvent<"decision">;
+  readonly fold: Fold;
+  readonly step: Step;
+  /** Absent for "done". Its arguments are the parsed ones. */
+  readonly call?: Pick<Call, "id" | "index" | "tool"> & { readonly args: Json };
+  readonly after: Judgement;
+  readonly changed: boolean;
+  readonly hypothetical: boolean;
+}
+
+/** The first decision on each call, and each on "done". It is lazy, so a page can pause between them. */
+export function* rejudge(
+  events: Iterable<LogEvent>,
+  profile: ResolvedProfile,
+): Generator<Rejudged> {
+  let judge: Judge | undefined;
+  let hypothetical = false;
+  for (const [event, fold] of walk(events)) {
+    // A failed vote is not an attempt to finish.
+    if (event.type !== "decision" || event.code === "no_consensus") continue;
+    judge ??= new Judge(fold, profile);
+    const made = event.call === null ? undefined : fold.call(event.call);
+    const step = fold.steps.items[made?.step ?? fold.modelTurn?.lastStep ?? -1];
+    if (!step || (event.call !== null && made?.decisions.length !== 0)) continue;
+
+    const args = event.args === undefined ? (made?.args ?? null) : event.args;
+    const after = made ? judge.call(made, args, event) : judge.finish(step, event);
+    const changed = after.verdict !== "undetermined" && after.verdict !== event.verdict;
+    const call = made && { id: made.id, index: made.index, tool: made.tool, args };
+    yield { event, fold, step, call, after, changed, hypothetical };
+    hypothetical ||= changed;
+  }
+}
