@@ -19,7 +19,14 @@ test("on a server, the panel and the dock render their empty host elements", () 
 /** Turns of a scripted model, with host's calls made while one of its own waits for approval. */
 async function record(turns) {
   const tools = ["look", "pay"].map((id) =>
-    defineTool({ id, description: id, tags: [id], input: { type: "object" }, run: () => "ok" }),
+    defineTool({
+      id,
+      description: id,
+      venue: "client",
+      tags: [id],
+      input: { type: "object" },
+      run: () => "ok",
+    }),
   );
   const rules = [{ id: "ask", tools: ["pay"], require: "false", otherwise: "ask" }];
   let n = 0;
