@@ -33,7 +33,14 @@ function read(file: string): Saved {
 
 /** A shop that saves every change before the tool that made it returns. */
 export function openSavedShop(folder: string): Shop {
-  mkdirSync(folder, { recursive: true });
+  try {
+    mkdirSync(folder, { recursive: true });
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    throw new Error(`${folder} cannot be made a folder (${code}). Give the demo another.`, {
+      cause,
+    });
+  }
   const file = join(folder, "orders.json");
   let { changes, orders } = read(file);
   const shop = new Shop(orders);
