@@ -43,16 +43,16 @@ test("a body parser in front, or a wrong URL, is named as the cause", async () =
 });
 
 test("a run outlives its request, and waitUntil is given all of it", async () => {
-  const [reply, held] = [deferred(), []];
+  const [reply, held] = [deferred(), deferred()];
   const { server } = await served({
     script: [() => reply.promise],
-    handler: { waitUntil: (run) => held.push(run) },
+    handler: { waitUntil: held.resolve },
   });
   const { update } = await server.post({ type: "send", content: "Go" });
   expect(update.events.map(({ type }) => type)).toEqual(["session", "message", "policy"]);
   server.drop();
   setTimeout(() => reply.resolve("Done."), 20);
-  await held[0];
+  await held.promise;
   expect((await server.stored()).at(-1)).toMatchObject({ type: "end", status: "done" });
 });
 
