@@ -64,6 +64,7 @@ describe("a turn", () => {
       reason: "authentication",
       error: { message: "Bad key" },
     });
+    expect((await session.resume({ retry: false })).status).toBe("failed");
     expect(await session.resume()).toMatchObject({ status: "done", text: "Hello." });
     expect(session.state.turns).toHaveLength(1);
   });

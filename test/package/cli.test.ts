@@ -64,7 +64,7 @@ test("the demo refuses another host name, and has nothing outside its page", asy
     (await once(get({ hostname, port, path, headers: { host } }), "response"))[0].resume()
       .statusCode;
   expect(await status("/", "localhost.shop.example")).toBe(403);
-  expect(await status("/../endpoint.js")).toBe(404);
+  expect(await status("/../api.js")).toBe(404);
   expect(await status("/%E0%A4%A")).toBe(404);
   expect(await status("/")).toBe(200);
   expect(tcc("demo", "--port", port)).toMatchObject({

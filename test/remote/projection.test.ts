@@ -154,13 +154,22 @@ test("a page cannot check a guess at the context against a hash", async () => {
   const source = connect("http://127.0.0.1/", {
     fetch: (url, init) => handler(new Request(url, init)),
   });
-  const confirms = async (session) => {
-    const [{ v, seq, at, type, hash }] = await session.events();
-    const guess = JSON.stringify({ v, session: session.id, seq, at, type, context, prev: null });
+  const session = await source.createSession();
+  const [{ v, seq, at, type, hash, salt: shown }] = await session.events();
+  const confirms = (salt) => {
+    const guess = JSON.stringify({
+      v,
+      session: session.id,
+      seq,
+      at,
+      type,
+      context,
+      salt,
+      prev: null,
+    });
     return veil(createHash("sha256").update(guess).digest("hex")) === hash;
   };
-  // Without a salt the guess is confirmed, which shows that it is the right one.
-  await runner.createSession({ id: "unsalted", context });
-  expect(await confirms(await source.openSession("unsalted"))).toBe(true);
-  expect(await confirms(await source.createSession())).toBe(false);
+  expect(confirms(shown)).toBe(false);
+  // With the salt the guess is confirmed, which shows that it is the right one.
+  expect(confirms(JSON.parse((await runner.log.read(session.id))[0]).salt)).toBe(true);
 });

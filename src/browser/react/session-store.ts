@@ -141,7 +141,7 @@ export class SessionStore {
     const idle = this.#commands === 0 && this.#listeners.size > 0 && !state?.fault;
     if (idle && state?.status === "running" && state.head?.hash !== this.#resumedAt) {
       this.#resumedAt = state.head?.hash;
-      void this.#start((open) => open.resume());
+      void this.#start((open) => open.resume({ retry: false }));
     }
   };
 

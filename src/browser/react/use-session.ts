@@ -18,7 +18,7 @@ function bind(store: SessionStore) {
     deny: (...args) => store.run((session) => session.deny(...args)),
     settle: (...args) => store.run((session) => session.settle(...args)),
     cancel: (...args) => store.run((session) => session.cancel(...args)),
-    resume: () => store.run((session) => session.resume()),
+    resume: (...args) => store.run((session) => session.resume(...args)),
   };
   const expose = (valueOf: (field: keyof View) => unknown): UseSession => {
     const result = { ...commands };

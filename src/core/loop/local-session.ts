@@ -38,7 +38,8 @@ export class LocalSession implements Session {
   subscribe: Session["subscribe"] = (listener) => this.journal.subscribe(listener);
   events: Session["events"] = () => this.journal.events();
   send: Session["send"] = (content, options) => this.#finish(this.begin.send(content, options));
-  resume: Session["resume"] = () => this.#finish(this.begin.resume());
+  resume: Session["resume"] = (options) =>
+    this.#finish(this.begin.resume(() => options?.retry !== false));
   approve: Session["approve"] = (id, options) => this.#finish(this.begin.answer(id, true, options));
   deny: Session["deny"] = (id, options) => this.#finish(this.begin.answer(id, false, options));
   cancel: Session["cancel"] = (options) => this.#finish(this.begin.cancel(options));

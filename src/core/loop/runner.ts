@@ -96,7 +96,7 @@ export class LoopRunner implements SessionSource {
    * `operator_not_approved` if the profile names a tool that is not installed or is withheld.
    */
   async createSession(options: SessionOptions = {}): Promise<Session> {
-    assertKnown(options, "createSession", "id profile context instructions owner salt");
+    assertKnown(options, "createSession", "id profile context instructions  owner");
     const setup = this.#setup;
     const session = this.#sessions.get(options.id ?? setup.ids());
     const { journal } = session;
@@ -105,7 +105,8 @@ export class LoopRunner implements SessionSource {
 
     const profile = optionalText(options.profile, "A profile's name", 256);
     const owner = optionalText(options.owner, "An owner", 256);
-    const salt = optionalText(options.salt, "A salt", 256);
+    // It keeps a page that sees part of the log from checking guesses at the rest against a hash.
+    const salt = setup.ids();
     const instructions = optionalText(options.instructions, "The instructions", MAX_INSTRUCTIONS);
     const context =
       options.context === undefined

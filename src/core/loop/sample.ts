@@ -1,5 +1,6 @@
 import { exceeds } from "../json/bounded.js";
 import { isObject, own, type Json } from "../json/json.js";
+import { lazily } from "../json/lazy.js";
 import type { EventBody } from "../model/event.js";
 import type { ToolManifest, ToolSpec } from "../model/manifest.js";
 import type { Policy } from "../model/profile.js";
@@ -26,6 +27,12 @@ export type Reply = Omit<EventBody<"proposal">, "calls" | "type"> & {
   readonly calls: readonly UnnamedCall[];
 };
 
+type Asking = { readonly journal: Journal; readonly abort: AbortController };
+const withStateAndSignal = lazily({
+  state: ({ journal }: Asking) => journal.state,
+  signal: ({ abort }: Asking) => abort.signal,
+});
+
 /** Asks the model, several times at once if the profile wants a vote. */
 export async function sample(
   setup: Setup,
@@ -38,22 +45,18 @@ export async function sample(
   if (!proposer)
     throw new Error("This runner has no proposer. Resume the session with one that has.");
   let streaming = profile.proposalN === 1;
-  const request: ProposeRequest = {
+  const eager: Omit<ProposeRequest, "state" | "signal"> = {
     messages: journal.fold.conversation.forModel(),
     tools: offeredTools(setup, policy.tools),
     instructions: policy.instructions,
-    get state() {
-      return journal.state;
-    },
-    get signal() {
-      return abort.signal;
-    },
+
     onDelta(text, options) {
       const draft = options?.restart ? text : journal.overlay.draft + text;
       if (streaming && !abort.signal.aborted && draft.length <= MAX_REPLY_BYTES)
         journal.show({ draft });
     },
   };
+  const request = withStateAndSignal(eager, { journal, abort });
   const ask = async () => readReply(await proposer.propose(request), profile.maxInputBytes);
   try {
     return streaming

@@ -50,8 +50,7 @@ export interface SessionOptions {
   readonly context?: object;
   /** Whose session it is, such as a user's id. `listSessions` can be limited to one owner. */
   readonly owner?: string;
-  /** Random text that keeps a page from checking guesses at hidden fields. `createHandler` sets it. */
-  readonly salt?: string;
+
   /** Added after the profile's instructions. */
   readonly instructions?: string;
 }
@@ -78,8 +77,9 @@ export interface Session {
     content: string | readonly ContentPart[],
     options?: CommandOptions,
   ) => Promise<RunResult>;
-  /** Always safe: joins a live run, takes over a dead one, retries a failed one, or does nothing. */
-  readonly resume: () => Promise<RunResult>;
+  /** Always safe: joins a live run, takes over a dead one, retries a failed one, or does nothing.
+   * With `retry: false` it leaves a failed one as it is. */
+  readonly resume: (options?: { readonly retry?: boolean }) => Promise<RunResult>;
   /** The first answer to an approval wins; a later one throws `already_decided`. */
   readonly approve: (callId: string, options?: ApproveOptions) => Promise<RunResult>;
   readonly deny: (callId: string, options?: AnswerOptions) => Promise<RunResult>;

@@ -1,4 +1,5 @@
 import { own } from "../json/json.js";
+import { lazily } from "../json/lazy.js";
 import type { Failure } from "../model/errors.js";
 import type { LogEvent } from "../model/event.js";
 import type { Counts } from "../model/profile.js";
@@ -38,12 +39,23 @@ export function quotasOf(requirements: Counts, counts: Counts): Quota[] {
   }));
 }
 
+const listsOf = ({ turns, steps, calls, conversation }: Fold) => ({
+  turns: turns.snapshot(),
+  steps: steps.snapshot(),
+  calls: calls.snapshot(),
+  messages: conversation.list.snapshot(),
+});
+type Lists = ReturnType<typeof listsOf>;
+
+const withLists = lazily({
+  turns: (lists: Lists) => lists.turns(),
+  steps: (lists: Lists) => lists.steps(),
+  calls: (lists: Lists) => lists.calls(),
+  messages: (lists: Lists) => lists.messages(),
+});
+
 /** The state as it is now. It takes O(1), whatever the length of the session. */
 export function snapshot(fold: Fold, overlay = NO_OVERLAY, previous?: SessionState): SessionState {
-  const turns = fold.turns.snapshot();
-  const steps = fold.steps.snapshot();
-  const calls = fold.calls.snapshot();
-  const messages = fold.conversation.list.snapshot();
   const { counts, dispatched } = fold.ledger;
   const { head, policy, status } = fold;
   const pending = status === "running" || status === "waiting" ? pendingIn(fold) : [];
@@ -51,7 +63,7 @@ export function snapshot(fold: Fold, overlay = NO_OVERLAY, previous?: SessionSta
     previous?.pending.length === pending.length &&
     previous.pending.every((each, i) => each === pending[i]);
   const sameQuotas = previous?.counts === counts && previous.policy === policy;
-  return {
+  const eager: Omit<SessionState, keyof Lists> = {
     id: fold.id,
     head: head && { seq: head.seq, hash: head.hash },
     status: overlay.retrying && status === "failed" ? "running" : status,
@@ -59,18 +71,6 @@ export function snapshot(fold: Fold, overlay = NO_OVERLAY, previous?: SessionSta
     imported: fold.start?.imported ?? false,
     policy,
     classification: fold.classification,
-    get turns() {
-      return turns();
-    },
-    get steps() {
-      return steps();
-    },
-    get calls() {
-      return calls();
-    },
-    get messages() {
-      return messages();
-    },
     pending: samePending ? previous.pending : pending,
     counts,
     dispatched,
@@ -81,6 +81,7 @@ export function snapshot(fold: Fold, overlay = NO_OVERLAY, previous?: SessionSta
     draft: overlay.draft,
     fault: overlay.fault,
   };
+  return withLists(eager, listsOf(fold));
 }
 
 /**

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../json/json.js";
+import { lazily } from "../json/lazy.js";
 import { ToolFault } from "../model/errors.js";
 import { hasHost } from "../model/hosts.js";
 import { listOf, quote } from "../model/suggest.js";
@@ -36,22 +37,22 @@ export type GrantedContext = ToolContext & { readonly grant: Grant };
 
 const MAX_REDIRECTS = 10;
 
+const withSignal = lazily({ signal: (abort: { readonly signal: AbortSignal }) => abort.signal });
+
 /** `abort.signal` is read only on demand, since making a signal costs more than a whole step. */
 export function createContext(
   grant: Grant,
   abort: { readonly signal: AbortSignal },
 ): GrantedContext {
   const { sessionId, callId, attempt, context, capabilities, hosts } = grant;
-  return {
+  const eager: Omit<GrantedContext, "signal"> = {
     grant,
     sessionId,
     callId,
     attempt,
     context,
     idempotencyKey: `${sessionId}:${callId}`,
-    get signal() {
-      return abort.signal;
-    },
+
     require(capability) {
       if (capabilities.includes(capability)) return;
       throw new ToolFault(
@@ -62,6 +63,7 @@ export function createContext(
     requireUrl: (url) => requireUrl(url, hosts),
     fetch: (url, init) => checkedFetch(url, init ?? {}, hosts, abort.signal),
   };
+  return withSignal(eager, abort);
 }
 
 function requireUrl(given: string | URL, hosts: readonly string[], base?: URL): URL {

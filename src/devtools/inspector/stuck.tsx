@@ -147,10 +147,7 @@ function Cause({ obstacle, state, onSelect }: Omit<Props, "session"> & { obstacl
         <strong>{title}</strong>
         {link}
         {call && (
-          <button
-            className="link clip"
-            onClick={() => onSelect({ kind: "call", index: call.index })}
-          >
+          <button className="link" onClick={() => onSelect({ kind: "call", index: call.index })}>
             <code>
               {call.tool} {preview(call.args)}
             </code>

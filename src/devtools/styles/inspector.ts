@@ -40,7 +40,8 @@ export const INSPECTOR = /* css */ `
 
 .stuck { display: flex; flex-wrap: wrap; align-items: center; gap: 4px 12px; max-height: 55%; overflow: auto; }
 .stuck .cause { flex: 1 1 280px; min-width: 0; }
-.stuck .headline { display: flex; gap: 8px; }
+/* An approver must see the arguments, so they wrap and are not cut. */
+.stuck .headline { display: flex; flex-wrap: wrap; gap: 0 8px; overflow-wrap: anywhere; }
 .stuck strong { flex: none; color: var(--tone); }
 .stuck .cause .chip { margin-right: 5px; }
 .stuck .next { color: var(--accent); }

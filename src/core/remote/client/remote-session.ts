@@ -78,10 +78,13 @@ export class RemoteSession implements Session, Follow {
   send: Session["send"] = async (content, { key = randomId() } = {}) =>
     this.#run({ type: "send", key, content: readContent(content) });
 
-  resume: Session["resume"] = async () => {
+  resume: Session["resume"] = async (options) => {
     await this.#request({ type: "read" });
     this.#tools.forgive();
-    return this.#run({ type: "resume", retryAt: this.replica.serverHead });
+    return this.#run({
+      type: "resume",
+      retryAt: options?.retry === false ? undefined : this.replica.serverHead,
+    });
   };
 
   approve: Session["approve"] = async (

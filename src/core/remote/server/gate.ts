@@ -2,7 +2,7 @@ import { isObject } from "../../json/json.js";
 import { notFound } from "../../loop/commands.js";
 import type { LocalSession } from "../../loop/local-session.js";
 import { codeOf, ControlError, messageOf, type Failure } from "../../model/errors.js";
-import { assertSessionId, randomId } from "../../model/ids.js";
+import { assertSessionId } from "../../model/ids.js";
 import { quote } from "../../model/suggest.js";
 import {
   DEFAULT_LIMITS,
@@ -119,7 +119,6 @@ export class Gate {
         context,
         instructions,
         owner,
-        salt: randomId(),
       })) as LocalSession;
     }
     session ??= await this.#open(id);
