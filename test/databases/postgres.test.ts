@@ -108,6 +108,7 @@ describePostgres("PostgresEventLog", () => {
     expect(() => open({ schema: 'a"b' })).toThrow(/"schema"/);
     expect(() => open({ leaseMs: "4s" })).toThrow(/"leaseMs"/);
     expect(() => open({ poll: 1 })).toThrow(/no option "poll"/);
+    await failsWith(open().list({ cursor: "1.5:a" }), "invalid_argument", /cursor/);
     await failsWith(open({}, { password: "wrong" }).list(), "storage_error", /password/);
   });
 
@@ -118,6 +119,7 @@ describePostgres("PostgresEventLog", () => {
   test("a crash keeps what was flushed, by whomever, and a later flush owns up to the rest", async () => {
     const [log, peer] = [open(), open()];
     const records = chain(["0", "1", "2"]);
+    await crashAfter(() => log.list());
     await crashAfter(() => log.append("a", records.slice(0, 1), { flush: true }));
     await crashAfter(() => log.append("a", records.slice(1, 2)).then(() => peer.flush("a")));
     await crashAfter(async () => {
@@ -209,6 +211,7 @@ describePostgres("PostgresEventLog", () => {
     const sessions = await Promise.all(Array.from({ length: 200 }, () => runner.createSession()));
     await Promise.all(sessions.map((session) => session.send("Refund")));
     timers.stopAdding();
+    expect(timers.count()).toBeGreaterThan(0);
     await eventually(() => connections()).toEqual([]);
     await eventually(timers.count).toBe(0);
     expect(await sql(`select from ${schema}.leases`)).toEqual([]);

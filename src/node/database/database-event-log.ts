@@ -81,6 +81,8 @@ export class DatabaseEventLog implements EventLog {
 
   async list(options?: { limit?: number; cursor?: string; owner?: string }): Promise<SessionPage> {
     const { limit, after } = readPageOptions(options);
+    if (after && !Number.isSafeInteger(after.updatedAt))
+      throw new ControlError("invalid_argument", "That cursor did not come from this store.");
     const entries = await this.#backend.list(clamp(limit + 1), after, ownerKey(options?.owner));
     return toPage(entries, limit);
   }

@@ -11,7 +11,7 @@ export const NOT_DURABLE = `set_config('synchronous_commit', 'off', true)`;
 /** One transaction, which servers that start together take turns to run. */
 export const createTables = (schema: string, s = `"${schema}"`) => `
 set transaction isolation level read committed;
-select pg_advisory_xact_lock(hashtext('toolcallcontrol ${schema}'));
+select pg_advisory_xact_lock(hashtext('toolcallcontrol ${schema}')), ${DURABLE};
 do $create$ begin
   if not exists (select from pg_namespace where nspname = '${schema}') then
     create schema ${s};
