@@ -126,9 +126,12 @@ describePostgres("PostgresEventLog", () => {
       await log.append("a", records.slice(2));
       expect(await peer.read("a")).toEqual(linesOf(records));
     });
-    for (const on of [log, peer, log]) await failsWith(on.flush("a"), "storage_error", /lost/);
+    for (const on of [log, peer, log])
+      await failsWith(on.flush("a", records[2]), "storage_error", /lost/);
     expect(await log.read("a")).toEqual(linesOf(records.slice(0, 2)));
-    await log.flush("a");
+    // Having read the log again changes nothing for a caller that still means the lost event.
+    await failsWith(log.flush("a", records[2]), "storage_error", /lost/);
+    await log.flush("a", records[1]);
   });
 
   test("an outage is waited out, and a longer one is a storage_error", async () => {

@@ -51,7 +51,7 @@ test.each([
     "the flush",
     [
       "loop/journal.ts",
-      /await this\.log\s*\.(flush\(this\.id\)|append\(.*\))/g,
+      /await this\.log\s*\.(flush\(this\.id, head\)|append\(.*\))/g,
       (call) =>
         call.includes("flush(")
           ? "await Promise.resolve()"

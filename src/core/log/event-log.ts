@@ -61,8 +61,12 @@ export interface EventLog {
     options?: { flush?: boolean },
   ): Promise<void>;
 
-  /** Resolves once all that the session holds, whoever wrote it, would survive a power cut. */
-  flush(session: string): Promise<void>;
+  /**
+   * Resolves once all that the session holds, whoever wrote it, would survive a power cut. `head`
+   * is the last event that the caller has seen. A store that can crash apart from its caller, and
+   * lose what was not flushed, must reject if that event is gone.
+   */
+  flush(session: string, head?: { readonly seq: number; readonly hash: string }): Promise<void>;
 
   /** The lines with `from <= seq < to`. A session that does not exist has none. */
   read(session: string, range?: { from?: number; to?: number }): Promise<string[]>;

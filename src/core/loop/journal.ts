@@ -158,7 +158,9 @@ export class Journal {
   async #flush(): Promise<void> {
     const { head } = this.fold;
     if (head === this.#flushed) return;
-    await this.log.flush(this.id).catch((error: unknown) => Promise.reject(this.#halt(error)));
+    await this.log
+      .flush(this.id, head)
+      .catch((error: unknown) => Promise.reject(this.#halt(error)));
     this.#flushed = head;
   }
 

@@ -24,12 +24,17 @@ export interface Tip {
   readonly hash: string;
 }
 
+export interface Flush {
+  readonly session: string;
+  readonly head?: { readonly seq: number; readonly hash: string };
+}
+
 /** The SQL of one database. A batch names each session once, and all times are the database's. */
 export interface Backend {
   /** Whether each append was stored. */
   append(batch: readonly Append[], durable: boolean): Promise<boolean[]>;
-  /** Whether each session still holds what this process last saw of it. */
-  flush(batch: readonly { session: string }[]): Promise<boolean[]>;
+  /** Whether each session still holds the event that its caller wants flushed. */
+  flush(batch: readonly Flush[]): Promise<boolean[]>;
   read(session: string, from: number, to: number): Promise<string[]>;
   list(limit: number, after?: SessionEntry, owner?: string): Promise<SessionEntry[]>;
   delete(session: string): Promise<void>;

@@ -10,7 +10,7 @@ import {
 import { readPageOptions, toPage } from "../../core/log/page.js";
 import { ControlError } from "../../core/model/errors.js";
 import { assertSessionId } from "../../core/model/ids.js";
-import { MAX_SEQ, type Append, type Backend } from "./backend.js";
+import { MAX_SEQ, type Append, type Backend, type Flush } from "./backend.js";
 import { Batcher } from "./batcher.js";
 import { Leases } from "./leases.js";
 import { Watcher, type Push } from "./watcher.js";
@@ -29,7 +29,7 @@ export class DatabaseEventLog implements EventLog {
   /** Kept apart, so that an append that needs no flush never waits for the disk. */
   readonly #quick: Batcher<Append, boolean>;
   readonly #durable: Batcher<Append, boolean>;
-  readonly #flushes: Batcher<{ session: string }, boolean>;
+  readonly #flushes: Batcher<Flush, boolean>;
   readonly #leases: Leases;
   readonly #watcher: Watcher;
 
@@ -63,9 +63,9 @@ export class DatabaseEventLog implements EventLog {
     this.#watcher.changed(session, { session, seq, hash });
   }
 
-  async flush(session: string): Promise<void> {
+  async flush(session: string, head?: Flush["head"]): Promise<void> {
     assertSessionId(session);
-    if (await this.#flushes.add({ session })) return;
+    if (await this.#flushes.add({ session, head })) return;
     this.#watcher.listeners.emit({ session });
     throw new ControlError(
       "storage_error",

@@ -1,23 +1,15 @@
 import { randomUUID } from "node:crypto";
 import type { SessionEntry } from "../../core/log/event-log.js";
 import {
-  MAX_SEQ,
   TOMBSTONE_MS,
   type Append,
   type Backend,
   type Claim,
+  type Flush,
   type Tip,
 } from "../database/backend.js";
 import type { Connection } from "./connection.js";
 import { DURABLE, NOT_DURABLE, NOW } from "./schema.js";
-
-/** Sessions that are read and never flushed must not grow the process for ever. */
-const MAX_UNFLUSHED = 50_000;
-
-interface Mark {
-  readonly seq: number;
-  readonly batch: string;
-}
 
 const CLAIMS = `unnest($1::text[], $2::text[]) as c (session, token)`;
 const columns = (claims: readonly Claim[]) => [
@@ -28,8 +20,6 @@ const columns = (claims: readonly Claim[]) => [
 /** Each method is one statement, so it needs no more than one connection, and holds none. */
 export class PostgresBackend implements Backend {
   readonly #s: string;
-  /** The last event appended or read here, of each session, that a crash could still take back. */
-  readonly #unflushed = new Map<string, Mark>();
 
   constructor(readonly connection: Connection) {
     this.#s = `"${connection.schema}"`;
@@ -44,50 +34,34 @@ export class PostgresBackend implements Backend {
         JSON.stringify(appends),
       ]),
     );
-    return appends.map(({ session, first, lines }) => {
-      if (refused.has(session)) return false;
-      this.#mark(session, durable ? undefined : { seq: first + lines.length - 1, batch });
-      return true;
-    });
+    return appends.map(({ session }) => !refused.has(session));
   }
 
   /** A commit waits for the disk only if it wrote, and then it waits for all that came before. */
-  async flush(batch: readonly { session: string }[]): Promise<boolean[]> {
-    const marks = batch.map(({ session }) => this.#unflushed.get(session));
+  async flush(batch: readonly Flush[]): Promise<boolean[]> {
     const lost = await this.#column(
       `with touched as (
          update ${this.#s}.sessions set seq = seq where id in (${this.#lockSessions("$1")})
          returning id, ${DURABLE}
        )
-       select id as value
-       from touched join unnest($1::text[], $2::int[], $3::uuid[]) as m (id, seq, batch) using (id)
-       where m.batch is distinct from
-         (select batch from ${this.#s}.events where session = m.id and seq = m.seq)`,
+       select id as value from unnest($1::text[], $2::int[], $3::text[]) as m (id, seq, hash)
+       where m.seq is not null and not exists (
+         select from ${this.#s}.events where session = m.id and seq = m.seq and strpos(line, m.hash) > 0)`,
       [
         batch.map(({ session }) => session),
-        marks.map((mark) => mark?.seq),
-        marks.map((mark) => mark?.batch),
+        batch.map(({ head }) => head?.seq),
+        batch.map(({ head }) => head?.hash),
       ],
     );
-    return batch.map(({ session }, i) => {
-      // A lost mark stays, so that every flush fails until the session has been read again.
-      if (lost.includes(session)) return false;
-      if (this.#unflushed.get(session) === marks[i]) this.#mark(session, undefined);
-      return true;
-    });
+    return batch.map(({ session }) => !lost.includes(session));
   }
 
-  async read(session: string, from: number, to: number): Promise<string[]> {
-    const before = this.#unflushed.get(session);
-    const rows = await this.connection.query<{ batch: string; line: string }>(
-      `select batch, line from ${this.#s}.events
+  read(session: string, from: number, to: number): Promise<string[]> {
+    return this.#column(
+      `select line as value from ${this.#s}.events
        where session = $1 and seq >= $2 and seq < $3 order by seq`,
       [session, from, to],
     );
-    const last = rows.at(-1);
-    if (last && to === MAX_SEQ && this.#unflushed.get(session) === before)
-      this.#mark(session, { seq: from + rows.length - 1, batch: last.batch });
-    return rows.map((row) => row.line);
   }
 
   async list(limit: number, after?: SessionEntry, owner?: string): Promise<SessionEntry[]> {
@@ -103,7 +77,6 @@ export class PostgresBackend implements Backend {
 
   async delete(session: string): Promise<void> {
     await this.connection.query(`select ${this.#s}.remove($1, $2)`, [session, TOMBSTONE_MS]);
-    this.#mark(session, undefined);
   }
 
   unattended(): Promise<string[]> {
@@ -158,13 +131,6 @@ export class PostgresBackend implements Backend {
          and s.id in (${this.#lockSessions("array(select session from released)")})`,
       [...columns(claims), claims.map((claim) => claim.restingAt)],
     );
-  }
-
-  #mark(session: string, mark: Mark | undefined): void {
-    const marks = this.#unflushed;
-    marks.delete(session);
-    if (mark) marks.set(session, mark);
-    if (marks.size > MAX_UNFLUSHED) marks.delete(marks.keys().next().value!);
   }
 
   #isFree(session: string, also = ""): string {
