@@ -1,0 +1,111 @@
+import { Gate } from "../../remote/server/gate.js";
+import { guarded, readBody } from "../../remote/server/http.js";
+import type { HandlerOptions } from "../../remote/server/options.js";
+import { answer } from "../chat/bridge.js";
+import { fieldsOf, invalid, readId } from "../chat/posted.js";
+import type { Ask, ShownCall, Told } from "../chat/types.js";
+import { readRunInput } from "./request.js";
+
+/**
+ * Serves a runner's sessions to an AG-UI client such as `HttpAgent`. Approvals are interrupts,
+ * and client tools are frontend tools.
+ *
+ * @example
+ * export const POST = createAgUiHandler({
+ *   runner,
+ *   async authorize(request) {
+ *     const user = await userOf(request);
+ *     return user && { by: user.id, owner: user.id, profile: "support" };
+ *   },
+ * });
+ */
+export function createAgUiHandler(
+  options: HandlerOptions,
+): (request: Request) => Promise<Response> {
+  const gate = new Gate(options);
+  return guarded(gate, async (request) => {
+    if (request.method !== "POST") throw invalid("Send a run's input by POST.");
+    const input = fieldsOf(await readBody(request, gate.limits.maxBodyBytes));
+    const run = { threadId: readId(input.threadId, "thread"), runId: readId(input.runId, "run") };
+    return answer(gate, request, readRunInput(input), { frames: (told) => eventsOf(told, run) });
+  });
+}
+
+const custom = (name: string, value: object) => ({
+  type: "CUSTOM",
+  name: `toolcallcontrol.${name}`,
+  value,
+});
+
+/**
+ * AG-UI has no way to show a call and forbid it: a page may run any that it has code for.
+ * So a call that is not the server's becomes a tool call only with `run`.
+ */
+function eventsOf(told: Told, run: { threadId: string; runId: string }): object[] {
+  switch (told.type) {
+    case "start":
+      return [{ type: "RUN_STARTED", ...run, protocolVersion: "1.0" }];
+    case "step":
+      return [];
+    case "heartbeat":
+      return [custom("heartbeat", {})];
+    case "text-start":
+      return [{ type: "TEXT_MESSAGE_START", messageId: told.id, role: "assistant" }];
+    case "text":
+      return [{ type: "TEXT_MESSAGE_CONTENT", messageId: told.id, delta: told.delta }];
+    case "text-end":
+      return [{ type: "TEXT_MESSAGE_END", messageId: told.id }];
+    case "call":
+      return told.call.onServer ? toolCall(told.call) : [];
+    case "run":
+      return toolCall(told.call);
+    case "answer": {
+      const { call, answer, handed } = told;
+      const { id: toolCallId, tool, args } = call;
+      if (!call.onServer && !handed) return [custom("call", { toolCallId, tool, args, ...answer })];
+      const content = JSON.stringify(answer.ok ? answer.output : { error: answer.error });
+      return [{ type: "TOOL_CALL_RESULT", messageId: `${toolCallId}-result`, toolCallId, content }];
+    }
+    case "notice":
+      return [custom("notice", { messageId: told.id, ...told.notice })];
+    case "error":
+      return [{ type: "RUN_ERROR", ...told.error }];
+    case "rest":
+      return [{ type: "RUN_FINISHED", ...run, outcome: outcomeOf(told) }];
+  }
+}
+
+function toolCall({ id: toolCallId, tool, args, parent }: ShownCall): object[] {
+  return [
+    { type: "TOOL_CALL_START", toolCallId, toolCallName: tool, parentMessageId: parent },
+    { type: "TOOL_CALL_ARGS", toolCallId, delta: JSON.stringify(args) },
+    { type: "TOOL_CALL_END", toolCallId },
+  ];
+}
+
+function outcomeOf({ status, asks, running }: Extract<Told, { type: "rest" }>): object {
+  if (status === "cancelled") return { type: "cancelled" };
+  // Claimed calls have a deadline. An ask that came up beside them is raised by the next run.
+  if (running.length > 0) return { type: "success", pendingToolCallIds: running };
+  if (asks.length === 0) return { type: "success" };
+  return { type: "interrupt", interrupts: asks.map(interruptOf) };
+}
+
+const RESPONSE_SCHEMA = {
+  type: "object",
+  properties: { approved: { type: "boolean" }, note: { type: "string" }, args: { type: "object" } },
+  required: ["approved"],
+  additionalProperties: false,
+};
+
+function interruptOf({ id, call, onServer }: Ask): object {
+  const { tool, args, rules, reason } = call;
+  return {
+    id,
+    reason: onServer ? "tool_call" : "confirmation",
+    message: reason,
+    toolCallId: onServer ? call.id : undefined,
+    responseSchema: RESPONSE_SCHEMA,
+    metadata: { tool, args, rules },
+  };
+}

@@ -1,0 +1,2 @@
+export { chatSessionId } from "../chat/posted.js";
+export { createAgUiHandler } from "./endpoint.js";

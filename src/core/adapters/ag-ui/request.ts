@@ -1,0 +1,75 @@
+import {
+  fieldsOf,
+  invalid,
+  itemsOf,
+  latestExchange,
+  nothingHeld,
+  pageError,
+  unsupportedPart,
+  type Fields,
+} from "../chat/posted.js";
+import type { Posted, Verdict } from "../chat/types.js";
+
+/** Reads a run's input. Its `tools`, `state`, `context` and `forwardedProps` are never looked at. */
+export function readRunInput({ threadId, messages, resume }: Fields): Posted {
+  const history = itemsOf(messages);
+  const { user, reply } = latestExchange(history);
+
+  const results = new Map<unknown, unknown>();
+  for (const { role, toolCallId, content, error } of history) {
+    if (role !== "tool") continue;
+    results.set(toolCallId, error ? pageError(error) : { status: "ok", output: outputOf(content) });
+  }
+
+  const held = nothingHeld();
+  for (const { id, role, content, toolCalls, toolCallId } of reply) {
+    if (role === "assistant" && typeof id === "string" && typeof content === "string")
+      held.texts.set(id, content);
+    for (const call of itemsOf(toolCalls))
+      if (typeof call.id === "string") held.calls.set(call.id, "handed");
+    if (typeof toolCallId === "string") held.calls.set(toolCallId, "answered");
+  }
+
+  const approvals = new Map<unknown, Verdict>();
+  for (const entry of itemsOf(resume)) {
+    const verdict = verdictOf(entry);
+    if (verdict) approvals.set(entry.interruptId, verdict);
+  }
+
+  const content = reply.length === 0 ? contentOf(user.content) : undefined;
+  return { chat: threadId, message: { id: user.id, content }, approvals, results, held };
+}
+
+/** The client must address every interrupt to run at all, so one with no payload only looks again. */
+function verdictOf({ status, payload }: Fields): Verdict | undefined {
+  if (status === "cancelled") return { approved: false };
+  if (status === "resolved" && (payload === undefined || payload === null)) return undefined;
+  const { approved, note, args, ...others } = fieldsOf(payload);
+  // An edit under another name must not pass as an approval of the original arguments.
+  if (status === "resolved" && typeof approved === "boolean" && Object.keys(others).length === 0)
+    return { approved, note, args };
+  throw invalid(
+    'Resume an interrupt as "cancelled", or as "resolved" with the payload { approved, note?, args? }.',
+  );
+}
+
+/** A tool message is text. If that is JSON, the output is its value. */
+function outputOf(content: unknown): unknown {
+  if (typeof content !== "string") return content;
+  try {
+    return JSON.parse(content);
+  } catch {
+    return content;
+  }
+}
+
+function contentOf(content: unknown): unknown {
+  if (typeof content === "string") return content;
+  return itemsOf(content).map(({ type, text, source }) => {
+    if (type === "text") return { type, text };
+    const { type: from, value, mimeType } = fieldsOf(source);
+    if (type !== "image" || typeof value !== "string") throw unsupportedPart();
+    const inline = from === "data" && typeof mimeType === "string";
+    return { type, url: inline ? `data:${mimeType};base64,${value}` : value };
+  });
+}

@@ -1,0 +1,70 @@
+import {
+  fieldsOf,
+  itemsOf,
+  latestExchange,
+  nothingHeld,
+  pageError,
+  unsupportedPart,
+  type Fields,
+} from "../chat/posted.js";
+import type { Posted, Stage, Verdict } from "../chat/types.js";
+
+/** Reads the body that the AI SDK's chat transport posts. */
+export function readChatRequest(body: unknown): Posted {
+  const { id, messages, trigger, messageId } = fieldsOf(body);
+  const all = itemsOf(messages);
+  // The client goes on with the message that `messageId` names, which need not be its last.
+  const named = all.findLastIndex((each) => each.role === "assistant" && each.id === messageId);
+  const history = named < 0 || messageId === undefined ? all : all.slice(0, named + 1);
+  const { user, reply } = latestExchange(history);
+
+  const approvals = new Map<unknown, Verdict>();
+  const results = new Map<unknown, unknown>();
+  for (const part of partsOf(history.filter(({ role }) => role === "assistant"))) {
+    const { state, toolCallId, output, errorText } = part;
+    const { id: ask, approved, reason } = fieldsOf(part.approval);
+    if (state === "approval-responded" && typeof approved === "boolean")
+      approvals.set(ask, { approved, note: reason });
+    if (state === "output-available") results.set(toolCallId, { status: "ok", output });
+    if (state === "output-error") results.set(toolCallId, pageError(errorText));
+  }
+
+  const held = nothingHeld();
+  for (const part of partsOf(reply)) {
+    const { id: text } = fieldsOf(fieldsOf(part.providerMetadata).toolcallcontrol);
+    if (typeof text === "string" && typeof part.text === "string")
+      held.texts.set(text, (held.texts.get(text) ?? "") + part.text);
+    if (typeof part.toolCallId === "string") held.calls.set(part.toolCallId, stageOf(part));
+  }
+
+  const content = reply.length === 0 ? partsOf([user]).flatMap(contentOf) : undefined;
+  const regenerate = trigger === "regenerate-message";
+  return { chat: id, message: { id: user.id, content }, regenerate, approvals, results, held };
+}
+
+const partsOf = (messages: readonly Fields[]) => messages.flatMap(({ parts }) => itemsOf(parts));
+
+function stageOf({ state, providerExecuted }: Fields): Stage {
+  switch (state) {
+    case "approval-requested":
+    case "approval-responded":
+      return "asked";
+    case "output-denied":
+      return "answered";
+    case "output-available":
+    case "output-error":
+      // A page's own output is not the call's answer until the log has taken it.
+      return providerExecuted ? "answered" : "handed";
+    case "input-available":
+      return "handed";
+    default:
+      return "shown";
+  }
+}
+
+function contentOf({ type, text, mediaType, url }: Fields): object[] {
+  if (type === "text") return [{ type, text }];
+  if (type !== "file") return [];
+  if (typeof mediaType !== "string" || !/^image(\/|$)/.test(mediaType)) throw unsupportedPart();
+  return [{ type: "image", url }];
+}

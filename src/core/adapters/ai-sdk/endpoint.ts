@@ -1,0 +1,111 @@
+import { Gate } from "../../remote/server/gate.js";
+import { guarded, readBody } from "../../remote/server/http.js";
+import type { HandlerOptions } from "../../remote/server/options.js";
+import { answer, rejoin } from "../chat/bridge.js";
+import { invalid } from "../chat/posted.js";
+import type { Dialect, Told } from "../chat/types.js";
+import { readChatRequest } from "./endpoint-request.js";
+
+export { chatSessionId } from "../chat/posted.js";
+
+const UI_MESSAGE_STREAM: Dialect = {
+  frames: chunksOf,
+  headers: { "x-vercel-ai-ui-message-stream": "v1" },
+  trailer: "[DONE]",
+};
+
+/**
+ * Serves a runner's sessions to the AI SDK's `useChat`, with approvals and browser tools.
+ * Mount it for POST at the chat's `api`, and for GET at `{api}/{id}/stream`.
+ *
+ * @example
+ * export const POST = createChatHandler({
+ *   runner,
+ *   async authorize(request) {
+ *     const user = await userOf(request);
+ *     return user && { by: user.id, owner: user.id, profile: "support" };
+ *   },
+ * });
+ */
+export function createChatHandler(
+  options: HandlerOptions,
+): (request: Request) => Promise<Response> {
+  const gate = new Gate(options);
+  return guarded(gate, async (request) => {
+    if (request.method === "GET")
+      return rejoin(gate, request, chatInPath(request), UI_MESSAGE_STREAM);
+    if (request.method !== "POST") throw invalid(USAGE);
+    const posted = readChatRequest(await readBody(request, gate.limits.maxBodyBytes));
+    return answer(gate, request, posted, UI_MESSAGE_STREAM);
+  });
+}
+
+const USAGE = "Send messages by POST, and reconnect by GET at {api}/{id}/stream.";
+
+function chatInPath({ url }: Request): string {
+  const [, id] = /\/([^/]+)\/stream$/.exec(new URL(url).pathname) ?? [];
+  if (id === undefined) throw invalid(USAGE);
+  try {
+    return decodeURIComponent(id);
+  } catch {
+    throw invalid("The chat's id in the path must be percent-encoded UTF-8.");
+  }
+}
+
+/**
+ * The client calls `onToolCall` for any `tool-input-available` that is not `providerExecuted`, so
+ * only `run` makes one. Answers are `providerExecuted` too, or the client would post them back.
+ */
+function chunksOf(told: Told): object[] {
+  switch (told.type) {
+    case "start":
+      return [{ type: "start", messageId: told.id }];
+    case "step":
+      return [{ type: "start-step" }];
+    case "heartbeat":
+      return [{ type: "message-metadata", messageMetadata: null }];
+    case "text-start":
+      // A text part keeps its metadata and not its id.
+      return [{ ...told, providerMetadata: { toolcallcontrol: { id: told.id } } }];
+    case "text":
+      return [{ ...told, type: "text-delta" }];
+    case "text-end":
+      return [told];
+    case "call":
+    case "run": {
+      const { id: toolCallId, tool: toolName, args: input, onServer } = told.call;
+      const call = { toolCallId, toolName, providerExecuted: onServer };
+      if (onServer || told.type === "run")
+        return [{ type: "tool-input-available", ...call, input }];
+      return [
+        { type: "tool-input-start", ...call },
+        { type: "tool-input-delta", toolCallId, inputTextDelta: JSON.stringify(input) },
+      ];
+    }
+    case "answer": {
+      const { answer, denied, call } = told;
+      if (denied) return [{ type: "tool-output-denied", toolCallId: call.id }];
+      const result = answer.ok
+        ? { type: "tool-output-available", output: answer.output }
+        : { type: "tool-output-error", errorText: `${answer.error.code}: ${answer.error.message}` };
+      return [{ ...result, toolCallId: call.id, providerExecuted: true }];
+    }
+    case "notice":
+      return [{ type: "data-notice", id: told.id, data: told.notice }];
+    case "error":
+      return [{ type: "error", errorText: `${told.error.code}: ${told.error.message}` }];
+    case "rest":
+      return [
+        ...told.asks.map(({ id, call: { id: toolCallId, rules, reason } }) => ({
+          type: "tool-approval-request",
+          approvalId: id,
+          toolCallId,
+          reason,
+          approvalDescriptor: { rules, reason },
+        })),
+        { type: "finish", finishReason: FINISH_REASONS[told.status] },
+      ];
+  }
+}
+
+const FINISH_REASONS = { done: "stop", waiting: "tool-calls", cancelled: "other" };

@@ -1,0 +1,127 @@
+import { sha256 } from "#platform";
+import type { Journal } from "../../loop/journal.js";
+import type { LocalSession } from "../../loop/local-session.js";
+import type { ApproveOptions } from "../../loop/session.js";
+import { codeOf, messageOf } from "../../model/errors.js";
+import { claim, deliver } from "../../remote/server/claims.js";
+import type { Gate } from "../../remote/server/gate.js";
+import type { Call } from "../../state/types.js";
+import type { Posted } from "./types.js";
+
+// The log says which calls are open. A posted history is only ever asked about those.
+
+/** One request, and the session that it has been let into. */
+export interface Caller {
+  readonly gate: Gate;
+  readonly request: Request;
+  readonly session: LocalSession;
+}
+
+/** A call that asks again gets a new id, so the answer that is still in a history does not count. */
+export const askId = ({ id, decisions }: Call): string => `${id}-ask${decisions.length}`;
+
+export const isClaimed = ({ status, dispatch }: Call): boolean =>
+  status === "running" && dispatch?.deadline !== undefined;
+
+/** Any server can work this out from the log. No page can: the first event's hash is salted. */
+const tokenOf = ({ journal }: LocalSession, call: Call) =>
+  sha256(`chat ${journal.fold.start!.hash} ${call.id}`);
+
+function dueCalls({ journal: { fold } }: LocalSession): Call[] {
+  return fold.modelTurn ? fold.due(fold.modelTurn.index) : [];
+}
+
+/** Lets these refusals pass. They mean that someone else came first, which the stream will show. */
+const unless =
+  (...codes: string[]) =>
+  (error: unknown): undefined => {
+    if (!codes.includes(codeOf(error) ?? "")) throw error;
+  };
+
+/** Logs the posted answers to the asks that are open. */
+export async function takeApprovals(
+  { gate, request, session }: Caller,
+  { approvals }: Posted,
+): Promise<void> {
+  for (const call of dueCalls(session)) {
+    const verdict = call.status === "awaiting_approval" && approvals.get(askId(call));
+    if (!verdict) continue;
+    const { approved, note, args } = verdict;
+    const { access } = await gate.enter(
+      request,
+      session.id,
+      approved
+        ? { type: "approve", call: call.id, editedArgs: args }
+        : { type: "deny", call: call.id },
+    );
+    const options = { by: access.by, note, args } as ApproveOptions;
+    const admitted = await session.begin
+      .answer(call.id, approved, options, call.decisions.length)
+      .catch(unless("already_decided", "not_pending"));
+    if (admitted) gate.detach(session, admitted.rest);
+  }
+}
+
+/** Logs the posted results of the calls that are claimed, and says whether there were any. */
+export async function takeResults(
+  { gate, request, session }: Caller,
+  { results }: Posted,
+): Promise<boolean> {
+  const calls = dueCalls(session).filter((call) => isClaimed(call) && results.has(call.id));
+  for (const call of calls) {
+    await gate.enter(request, session.id, { type: "result", call: call.id });
+    const give = (result: unknown) => deliver(session, call.id, tokenOf(session, call), result);
+    await give(results.get(call.id))
+      .catch((error: unknown) => {
+        // A stock client would post the same result for ever, so the call fails in its place.
+        unless("too_large", "invalid_argument")(error);
+        const code = codeOf(error) === "too_large" ? "output_too_large" : "invalid_output";
+        const message = `The tool ran. ${messageOf(error)}`;
+        return give({ status: "error", error: { code, message } });
+      })
+      .catch(unless("already_decided", "forbidden"));
+  }
+  return calls.length > 0;
+}
+
+/** Claims these calls for the caller's page, and gives those that it is to run. */
+export async function claimAll(
+  { gate, request, session }: Caller,
+  calls: readonly Call[],
+): Promise<Call[]> {
+  for (const { id } of calls) await gate.enter(request, session.id, { type: "claim", call: id });
+  const claimed: Call[] = [];
+  for (const call of calls) {
+    const won = await claimOnce(session, call).catch(unless("not_pending", "busy"));
+    if (won) claimed.push(won);
+  }
+  return claimed;
+}
+
+/**
+ * `claim` grants a call again to the same token, and every request derives the same one. So a
+ * claim counts only for the request that appended its dispatch, which holds across servers too.
+ */
+async function claimOnce(session: LocalSession, call: Call): Promise<Call | undefined> {
+  const { begin, setup, journal } = session;
+  let dispatched = false;
+  const watched: Pick<Journal, "fold" | "state" | "flush" | "commit"> = {
+    get fold() {
+      return journal.fold;
+    },
+    get state() {
+      return journal.state;
+    },
+    flush: () => journal.flush(),
+    // A build runs again after a conflict, so the last one is what the log took.
+    commit: (build, durable) =>
+      journal.commit((fold, at) => {
+        const events = build(fold, at);
+        dispatched = events.some(({ type }) => type === "dispatch");
+        return events;
+      }, durable),
+  };
+  const view = { begin, setup, journal: watched } as LocalSession;
+  const granted = await claim(view, call.id, tokenOf(session, call));
+  return dispatched ? granted?.call : undefined;
+}

@@ -1,0 +1,132 @@
+import { readContent } from "../../loop/commands.js";
+import { codeOf, ControlError } from "../../model/errors.js";
+import type { Gate, Visit } from "../../remote/server/gate.js";
+import { eventStream } from "../../remote/server/http.js";
+import { takeApprovals, takeResults } from "./answers.js";
+import { Follower } from "./follow.js";
+import { chatSessionId, invalid, nothingHeld, readId } from "./posted.js";
+import { Teller } from "./teller.js";
+import type { Dialect, Held, Posted } from "./types.js";
+
+// Both chat protocols come down to this: take what is new in a request, then follow its turn.
+
+/** A turn to follow, and the run that takes it forward. */
+interface Opened {
+  readonly visit: Visit;
+  readonly turn: number;
+  readonly rest: Promise<void>;
+}
+
+const APPEND_ONLY = "This chat's log is append-only, and its tools may have run.";
+
+/** Answers a posted history with the stream of its latest turn. */
+export function answer(
+  gate: Gate,
+  request: Request,
+  posted: Posted,
+  dialect: Dialect,
+): Promise<Response> {
+  return stream(gate, request, posted.held, dialect, () => take(gate, request, posted));
+}
+
+/** Streams a chat's open turn from its start. With none, the status is 204. */
+export function rejoin(
+  gate: Gate,
+  request: Request,
+  chat: string,
+  dialect: Dialect,
+): Promise<Response> {
+  return stream(gate, request, nothingHeld(), dialect, async () => {
+    // A page asks as soon as it mounts, before its first message has made the session.
+    const visit = await gate
+      .enter(request, chatSessionId(chat), { type: "read" })
+      .catch((error: unknown) =>
+        codeOf(error) === "session_not_found" ? undefined : Promise.reject(error),
+      );
+    const turn = visit?.session.journal.fold.modelTurn;
+    if (!visit || !turn || (turn.end && turn.end !== visit.session.loop.retry)) return undefined;
+    return resume(gate, request, visit, turn.index, false);
+  });
+}
+
+async function take(gate: Gate, request: Request, posted: Posted): Promise<Opened> {
+  const id = chatSessionId(posted.chat as string);
+  const key = `chat:${readId(posted.message.id, "message").toWellFormed()}`;
+  const content = posted.message.content === undefined ? null : readContent(posted.message.content);
+  if (content) await gate.enter(request, id, { type: "create" });
+  // The stream shows what `authorize` allows a reader.
+  const visit = await gate.enter(request, id, { type: "read" });
+  const { session } = visit;
+  const caller = { gate, request, session };
+  const turn = session.journal.fold.keys.get(key)?.turn;
+
+  const send = async (): Promise<Opened> => {
+    await gate.enter(request, id, { type: "send" });
+    gate.assertRoom(session, key);
+    // A result is a fact, and is logged. An ask is superseded, whatever the history says of it.
+    if (turn === undefined && (await takeResults(caller, posted))) await session.driver.rest();
+    const admitted = await session.begin.send(content, { key }).catch((error: unknown) => {
+      if (codeOf(error) !== "key_conflict") throw error;
+      const message = `A sent message cannot be edited. ${APPEND_ONLY} Send a new message.`;
+      throw new ControlError("key_conflict", message);
+    });
+    return { visit, turn: admitted.turn!, rest: admitted.rest };
+  };
+  if (turn === undefined) {
+    if (content) return send();
+    throw invalid("The server has no record of the message that this reply follows. Send it anew.");
+  }
+  // A repeat appends nothing. It is sent so that an edit is told apart from a retry.
+  if (content) gate.detach(session, (await send()).rest);
+
+  const { end } = session.journal.fold.turns.items[turn]!;
+  if (posted.regenerate && end && end.status !== "failed")
+    throw invalid(`A finished reply cannot be regenerated. ${APPEND_ONLY} Send a new message.`);
+  await takeResults(caller, posted);
+  await takeApprovals(caller, posted);
+  return resume(gate, request, visit, turn, end?.status === "failed");
+}
+
+/** Joins the run, takes it over if its driver has gone, or tries a failed turn again. */
+async function resume(
+  gate: Gate,
+  request: Request,
+  visit: Visit,
+  turn: number,
+  retry: boolean,
+): Promise<Opened> {
+  const { session } = visit;
+  await gate.enter(request, session.id, { type: "resume" });
+  if (retry) gate.assertRoom(session, undefined);
+  const { rest } = await session.begin.resume((fold) => retry && fold.modelTurn?.index === turn);
+  return { visit, turn, rest };
+}
+
+async function stream(
+  gate: Gate,
+  request: Request,
+  held: Held,
+  { frames, headers, trailer }: Dialect,
+  open: () => Promise<Opened | undefined>,
+): Promise<Response> {
+  // Counted first, so that a request that is refused as one too many has changed nothing.
+  const uncount = gate.countStream();
+  const opened = await open().catch((error: unknown) => (uncount(), Promise.reject(error)));
+  if (!opened) return (uncount(), new Response(null, { status: 204 }));
+
+  const { visit, turn, rest } = opened;
+  const teller = new Teller(visit, gate.options.release ?? {}, turn, held);
+  const follower = new Follower({ gate, request, session: visit.session }, teller, uncount);
+  follower.drive(rest);
+  const close = () => follower.close();
+  if (request.signal.aborted) close();
+  request.signal.addEventListener("abort", close, { once: true });
+
+  const data = (async function* () {
+    for await (const told of follower.told())
+      for (const frame of frames(told)) yield JSON.stringify(frame);
+    if (trailer) yield trailer;
+    return undefined;
+  })();
+  return eventStream(async () => (await data.next()).value, close, { headers });
+}

@@ -1,0 +1,83 @@
+import type { Json } from "../../json/json.js";
+import type { Failure } from "../../model/errors.js";
+import type { EndStatus } from "../../model/event.js";
+import type { Answer, Pending } from "../../state/types.js";
+
+// What the bridge and a chat protocol's translator say to each other.
+
+/** How far a client has seen a call go. `handed` means that it has the call's final input. */
+export type Stage = "shown" | "asked" | "handed" | "answered";
+
+/** What a client already shows. It decides what is sent again, and nothing else. */
+export interface Held {
+  readonly texts: Map<string, string>;
+  readonly calls: Map<string, Stage>;
+}
+
+/** All that is taken from a posted history. */
+export interface Posted {
+  readonly chat: unknown;
+  /** The latest user message. `content` is given only if no reply follows it. */
+  readonly message: { readonly id: unknown; readonly content?: unknown };
+  readonly regenerate?: boolean;
+  /** By the id of the ask. */
+  readonly approvals: ReadonlyMap<unknown, Verdict>;
+  /** By call id, in the form that `deliver` reads. */
+  readonly results: ReadonlyMap<unknown, unknown>;
+  readonly held: Held;
+}
+
+export interface Verdict {
+  readonly approved: boolean;
+  readonly note?: unknown;
+  readonly args?: unknown;
+}
+
+export interface ShownCall {
+  readonly id: string;
+  readonly tool: string;
+  readonly args: Json;
+  /** False for a client tool, and for a name outside the profile, which a page may have code for. */
+  readonly onServer: boolean;
+  /** The id of its step's text. */
+  readonly parent: string;
+}
+
+export interface Ask {
+  readonly id: string;
+  readonly call: Pending;
+  readonly onServer: boolean;
+}
+
+export type Told =
+  | { readonly type: "start"; readonly id: string }
+  | { readonly type: "step" | "heartbeat" }
+  | { readonly type: "text-start" | "text-end"; readonly id: string }
+  | { readonly type: "text"; readonly id: string; readonly delta: string }
+  /** `call` is for display. Only `run` lets a page run it, and each claim gives one `run`. */
+  | { readonly type: "call" | "run"; readonly call: ShownCall }
+  | {
+      readonly type: "answer";
+      readonly call: ShownCall;
+      readonly answer: Answer;
+      readonly denied: boolean;
+      readonly handed: boolean;
+    }
+  | { readonly type: "notice"; readonly id: string; readonly notice: Failure }
+  /** A stream ends with one of these two. */
+  | { readonly type: "error"; readonly error: Failure }
+  | {
+      readonly type: "rest";
+      readonly status: "waiting" | Extract<EndStatus, "done" | "cancelled">;
+      readonly asks: readonly Ask[];
+      /** The calls that this stream has told the page to run. */
+      readonly running: readonly string[];
+    };
+
+/** How a protocol writes its stream. */
+export interface Dialect {
+  readonly frames: (told: Told) => readonly object[];
+  readonly headers?: Record<string, string>;
+  /** The data of a last frame. */
+  readonly trailer?: string;
+}
