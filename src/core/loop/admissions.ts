@@ -152,6 +152,35 @@ export class Admissions {
     });
   }
 
+  /** Logs a user's message that the host's own model answers. It resets repeats, as `send` does. */
+  hear(given: unknown): Promise<void> {
+    return this.admit(async (fold) => {
+      const message = { type: "message", content: readContent(given) } as const;
+      // A call in flight keeps its result. Only those that wait are superseded.
+      await this.driver.rest();
+      const policy = await nextPolicy(this.loop.setup, fold);
+      await this.journal.commit((current) => {
+        const turn = current.turns.items.length;
+        const end = { type: "end", turn, status: "done", reason: "host" } as const;
+        return policy.digest === current.policy?.digest
+          ? [{ ...message, policy: policy.digest }, end]
+          : [message, { type: "policy", turn, ...policy }, end];
+      }, true);
+    });
+  }
+
+  /** Cancels the host's call with this key if it is still open, and leaves every other alone. */
+  abandon(key: string): Promise<void> {
+    return this.admit(async () => {
+      await this.journal.commit(({ keys, open }) => {
+        const turn = keys.get(key)?.turn ?? -1;
+        return open.has(turn)
+          ? [{ type: "end", turn, status: "cancelled", reason: "cancelled" }]
+          : [];
+      }, true);
+    });
+  }
+
   /** Runs a command's first part against the log as it now stands. */
   admit<T>(command: (fold: Fold) => T | Promise<T>): Promise<T> {
     const result = this.#admissions.then(async () => {
