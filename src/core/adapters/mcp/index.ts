@@ -1,1 +1,3 @@
-export {};
+export type { ToolOverrides } from "../host.js";
+export { registerMcpTools, type McpClient, type McpToolsOptions } from "./client.js";
+export { serveMcpTools, type McpToolServer } from "./server.js";

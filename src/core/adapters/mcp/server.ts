@@ -1,0 +1,121 @@
+import { isObject } from "../../json/json.js";
+import type { LocalSession } from "../../loop/local-session.js";
+import { withheld } from "../../loop/operator.js";
+import type { Setup } from "../../loop/options.js";
+import { nextPolicy } from "../../loop/pin.js";
+import type { Session } from "../../loop/session.js";
+import { pendingOf } from "../../state/call.js";
+import { toldToModel } from "../../state/conversation.js";
+import type { Call } from "../../state/types.js";
+import { declare, nameAmong } from "../../tools/specs.js";
+import { keyOf, latestLike, likenessOf, localSession, newKey } from "../host.js";
+
+/** A `Server` of the official MCP SDK, version 1 or 2. An `McpServer` has one as `.server`. */
+export interface McpToolServer {
+  registerCapabilities(capabilities: { tools: Record<string, never> }): void;
+  assertCanSetRequestHandler(method: "tools/call"): void;
+  fallbackRequestHandler?: (request: never, context: never) => Promise<unknown>;
+}
+
+type Signalled = { readonly signal: AbortSignal };
+type Handler = (
+  request: { readonly method: string; readonly params?: Readonly<Record<string, unknown>> },
+  context: Signalled | { readonly mcpReq: Signalled },
+) => Promise<unknown>;
+
+const MAX_COLLECTED = 10_000;
+/** By runner, the latest calls that had to wait and whose answer a client has since been given. */
+const collected = new WeakMap<Setup, Set<string>>();
+
+const rpcError = (code: number, message: string) => Object.assign(new Error(message), { code });
+
+/**
+ * Offers a session's tools through an MCP server. Every call goes through `session.call`.
+ * Call it before the server connects.
+ *
+ * @example
+ * const server = new Server({ name: "shop", version: "1.0.0" });
+ * serveMcpTools(server, await runner.createSession({ profile: "support" }));
+ * await server.connect(new StdioServerTransport());
+ */
+export function serveMcpTools(server: McpToolServer, session: Session): void {
+  const local = localSession(session, "serveMcpTools");
+  // Tools of the server's own would be served in place of ours, with no policy.
+  server.assertCanSetRequestHandler("tools/call");
+  server.registerCapabilities({ tools: {} });
+  // The one way to take a request that both versions share, and that needs no import from either.
+  const next = server.fallbackRequestHandler as Handler | undefined;
+  const handler: Handler = async (request, context) => {
+    const { method, params } = request;
+    if (method !== "tools/list" && method !== "tools/call") {
+      if (next) return next(request, context);
+      throw rpcError(-32601, "Method not found");
+    }
+    const { signal } = "mcpReq" in context ? context.mcpReq : context;
+    try {
+      await local.journal.sync();
+      if (method === "tools/list") return await listTools(local);
+      return await callTool(local, params?.name as string, params?.arguments ?? {}, signal);
+    } catch (error) {
+      // The cause may name files or hosts, so it is for the developer.
+      console.error("toolcallcontrol: an MCP request failed.", error);
+      throw rpcError(-32603, "The server failed. A call may or may not have taken effect.");
+    }
+  };
+  server.fallbackRequestHandler = handler;
+}
+
+async function listTools({ setup, journal }: LocalSession) {
+  const { tools } = await nextPolicy(setup, journal.fold);
+  const offered = tools.filter((tool) => withheld(setup, tool) === undefined);
+  return { tools: offered.map((tool) => declare(tool, nameAmong(tool, tools), "mcp")) };
+}
+
+const waited = ({ decisions }: Call) =>
+  decisions.some(({ verdict, awaitsHandler }) => verdict === "ask" || awaitsHandler);
+
+async function callTool(session: LocalSession, name: string, args: unknown, signal: AbortSignal) {
+  const { setup, journal } = session;
+  const given = collected.get(setup) ?? new Set<string>();
+  collected.set(setup, given);
+
+  // MCP has no idempotency key, so a retry is known by being the same request as one that waited.
+  const likeness = likenessOf("mcp", name ?? null, args);
+  const earlier = latestLike(journal.fold, likeness);
+  const retry = earlier && waited(earlier) && !given.has(keyOf(journal.fold, earlier));
+  const key = retry ? keyOf(journal.fold, earlier) : newKey(likeness);
+
+  // Giving up on a retry must not undo what a person approved. A failure shows in `state.fault`.
+  const abandon = () => void (retry || session.begin.abandon(key).catch(() => {}));
+  signal.addEventListener("abort", abandon);
+  const answer = session.call(name, args, { key });
+  if (signal.aborted) abandon();
+  const { id } = await answer.finally(() => signal.removeEventListener("abort", abandon));
+
+  const call = journal.fold.call(id)!;
+  if (call.answer && waited(call) && !signal.aborted) given.add(key);
+  if (given.size > MAX_COLLECTED) given.delete(given.values().next().value!);
+  return resultOf(call, Boolean(retry));
+}
+
+function resultOf(call: Call, retry: boolean) {
+  const { id, answer, manifest } = call;
+  const texts = [toldToModel(call) ?? stillWaiting(call)];
+  if (retry && answer)
+    texts.push(`This answers the earlier call ${id}, which had to wait. No second call was made.`);
+  // Third-party output goes only as fenced text.
+  const structured = answer?.ok && manifest?.origin === "builtin" && isObject(answer.output);
+  return {
+    content: texts.map((text) => ({ type: "text", text })),
+    ...(structured && { structuredContent: answer.output }),
+    ...(!answer?.ok && { isError: true }),
+    _meta: { "toolcallcontrol/call": id },
+  };
+}
+
+function stillWaiting(call: Call): string {
+  const { kind, reason } = pendingOf(call);
+  const what = kind === "approval" ? "a person's approval" : "a handler";
+  const message = `This call has not run: it waits for ${what}. ${reason} Later, call again with the same arguments to get its result. It will not run twice.`;
+  return JSON.stringify({ error: { code: "pending", message } });
+}
