@@ -1,0 +1,187 @@
+import { jsonSchema, type ModelMessage } from "ai";
+import type { LocalSession } from "../../loop/local-session.js";
+import type { Session } from "../../loop/session.js";
+import { codeOf, ControlError, type Failure } from "../../model/errors.js";
+import { textOf } from "../../model/proposal.js";
+import { quote } from "../../model/suggest.js";
+import type { Call } from "../../state/types.js";
+import type { AnyTool, ToolHandler } from "../../tools/define.js";
+import { findTool } from "../../tools/specs.js";
+import { keyOf, latestLike, likenessOf, localSession, newKey } from "../host.js";
+import { assertRunsHere, schemaOf, type AiSdkTools } from "./contracts.js";
+import { approvalOf, latestUserText, type Approval } from "./transcript.js";
+
+export interface GovernOptions {
+  /**
+   * Whose word an approval in the messages is. Give it only if whoever sent them may approve.
+   * Without it, a call that policy asks about runs only after `session.approve`.
+   */
+  readonly approver?: string;
+}
+
+interface CallOptions {
+  readonly toolCallId: string;
+  readonly messages: readonly ModelMessage[];
+  readonly abortSignal?: AbortSignal;
+}
+
+interface Original {
+  readonly needsApproval?: boolean | ((input: unknown, options: CallOptions) => unknown);
+  execute(input: unknown, options: CallOptions): unknown;
+}
+
+/**
+ * The same tools, with every call decided and logged by `session`, for your own `generateText` or
+ * `streamText` loop. The session's registry must hold their `toolContracts`.
+ *
+ * @example
+ * await generateText({ model, messages, tools: governTools(session, tools) });
+ */
+export function governTools<Tools extends AiSdkTools>(
+  session: Session,
+  tools: Tools,
+  { approver }: GovernOptions = {},
+): Tools {
+  const local = localSession(session, "governTools");
+  const hear = listener(local);
+  const governed = Object.entries(tools).map(([name, tool]) => {
+    assertRunsHere(name, tool);
+    // Unchecked here, so that arguments are parsed once, by the session, and bad ones are logged.
+    const inputSchema = jsonSchema(() => schemaOf(tool).jsonSchema);
+    const hooks = govern(local, contractOf(local, name), tool as Original, hear, approver);
+    return [name, { ...tool, inputSchema, ...hooks }];
+  });
+  return Object.fromEntries(governed) as Tools;
+}
+
+function contractOf({ setup: { registry } }: LocalSession, name: string): AnyTool {
+  const manifest = findTool(registry.manifests, name);
+  const contract = manifest && registry.lookup(manifest);
+  if (contract && !contract.run) return contract;
+  throw new ControlError(
+    "unknown_tool",
+    `The session's registry has no contract for ${quote(name)}. Register \`await toolContracts(tools)\`.`,
+  );
+}
+
+/** Logs each user message once, before the first call that follows it. */
+function listener(session: LocalSession) {
+  const steps = new WeakMap<object, Promise<void>>();
+  const hear = async (messages: CallOptions["messages"]) => {
+    const text = latestUserText(messages);
+    await session.journal.sync();
+    const logged = textOf(session.journal.fold.modelTurn?.content ?? []);
+    if (text.trim() && (messages.at(-1)?.role === "user" || text !== logged))
+      await session.begin.hear(text);
+  };
+  return (messages: CallOptions["messages"]) => {
+    if (!steps.has(messages)) steps.set(messages, hear(messages));
+    return steps.get(messages)!;
+  };
+}
+
+const approvalKey = ({ id }: Approval) => likenessOf("ai-sdk approval", id);
+
+/** A call is decided in `needsApproval`, and waits there for the handler that `execute` lends it. */
+function govern(
+  session: LocalSession,
+  contract: AnyTool,
+  tool: Original,
+  hear: ReturnType<typeof listener>,
+  approver: string | undefined,
+): Original {
+  const { journal } = session;
+  /** By the identity of their input, since providers reuse ids and leave them empty. */
+  const proposed = new WeakMap<object, Call>();
+  const likeness = (input: unknown, { toolCallId }: CallOptions) =>
+    likenessOf("ai-sdk", contract.id, toolCallId, input);
+
+  async function propose(input: unknown, options: CallOptions): Promise<Call> {
+    await hear(options.messages);
+    const key = newKey(likeness(input, options));
+    const { id } = await session.call(contract.id, JSON.stringify(input), { key });
+    return journal.fold.call(id)!;
+  }
+
+  /** The logged call that an approval is about. A made-up history has none. */
+  async function resumed(input: unknown, options: CallOptions, approval: Approval) {
+    await journal.sync();
+    const used = journal.fold.keys.get(approvalKey(approval))?.event;
+    const like = likeness(input, options);
+    const call =
+      used?.type === "approval" ? journal.fold.call(used.call) : latestLike(journal.fold, like);
+    return call && keyOf(journal.fold, call).startsWith(like) ? call : undefined;
+  }
+
+  return {
+    async needsApproval(input, options) {
+      const approval = approvalOf(options.messages, options.toolCallId);
+      // The AI SDK asks again when it resumes. On a no, version 6 denies the call and 7 goes on.
+      if (approval) return (await resumed(input, options, approval)) !== undefined;
+      const call = await propose(input, options);
+      proposed.set(Object(input) as object, call);
+      if (call.status !== "awaiting_handler") return call.status === "awaiting_approval";
+      const { needsApproval = false } = tool;
+      return typeof needsApproval === "function"
+        ? needsApproval.call(tool, call.args, options)
+        : needsApproval;
+    },
+
+    async execute(input, options) {
+      const approval = approvalOf(options.messages, options.toolCallId);
+      const known = approval
+        ? await resumed(input, options, approval)
+        : proposed.get(input as object);
+      if (approval && !known) throw refusal(NOT_IN_LOG);
+      proposed.delete(input as object);
+      const call = known ?? (await propose(input, options));
+      const key = keyOf(journal.fold, call);
+
+      let returned: { value: unknown } | undefined;
+      const run: ToolHandler<unknown> = async (args, { signal }) => {
+        const abortSignal = AbortSignal.any([signal, options.abortSignal ?? signal]);
+        // A copy, since the logged arguments are frozen and an existing tool may change its input.
+        const own: unknown = JSON.parse(JSON.stringify(args));
+        returned = { value: await finalOf(tool.execute(own, { ...options, abortSignal })) };
+        return returned.value;
+      };
+      const abandon = () => void session.begin.abandon(key).catch(() => {});
+      if (options.abortSignal?.aborted) await session.begin.abandon(key);
+      options.abortSignal?.addEventListener("abort", abandon);
+      const remove = session.loop.handlers.add({ ...contract, run }, undefined, call.id);
+      try {
+        if (approval?.clear && approver && call.status === "awaiting_approval")
+          await session
+            .approve(call.id, { by: approver, key: approvalKey(approval) })
+            .catch(unlessDecided);
+        const result = await session.call(contract.id, JSON.stringify(input), { key });
+        if (result.ok) return returned ? returned.value : result.output;
+        throw refusal(result.error);
+      } finally {
+        remove();
+        options.abortSignal?.removeEventListener("abort", abandon);
+      }
+    },
+  };
+}
+
+const NOT_IN_LOG: Failure = {
+  code: "unknown_call",
+  message: "This approval is for a call that the session does not have. Nothing ran.",
+};
+
+/** The AI SDK gives the model a thrown error's message as the call's error result. */
+const refusal = (error: Failure) =>
+  Object.assign(new Error(JSON.stringify({ error })), { code: error.code });
+
+function unlessDecided(error: unknown): void {
+  if (codeOf(error) !== "already_decided") throw error;
+}
+
+/** A tool may yield preliminary results. The last is its result. */
+async function finalOf(result: unknown): Promise<unknown> {
+  if (!(Symbol.asyncIterator in Object(result))) return result;
+  let last: unknown;
+  for await (last of result as AsyncIterable<unknown>);
+  return last;
+}

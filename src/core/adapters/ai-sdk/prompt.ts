@@ -1,0 +1,74 @@
+import { isList, type JsonObject } from "../../json/json.js";
+import type { ContentPart, Message } from "../../model/proposal.js";
+import { argsObject, noticeText, type Naming } from "../shared/history.js";
+import { unseal } from "../shared/opaque.js";
+
+/** A message as the AI SDK's providers take it. */
+export interface PromptMessage {
+  readonly role: "user" | "assistant" | "tool";
+  readonly content: Readonly<Record<string, unknown>>[];
+}
+
+export function appendMessage(
+  prompt: PromptMessage[],
+  message: Message,
+  { names, ids }: Naming,
+  issuer: string,
+  version: string,
+): void {
+  switch (message.role) {
+    case "user":
+      prompt.push({
+        role: "user",
+        content: message.content.map((part) => userPart(part, version)),
+      });
+      return;
+    case "notice":
+      prompt.push({ role: "user", content: [{ type: "text", text: noticeText(message) }] });
+      return;
+    case "tool": {
+      // Some providers want all the results of a step in one message.
+      if (prompt.at(-1)?.role !== "tool") prompt.push({ role: "tool", content: [] });
+      const toolCallId = ids.of(message.call);
+      const call = prompt.at(-2)?.content.find((part) => part.toolCallId === toolCallId);
+      prompt.at(-1)!.content.push({
+        type: "tool-result",
+        toolCallId,
+        providerOptions: call?.providerOptions,
+        toolName: names.toWire(message.tool),
+        output: { type: message.ok ? "text" : "error-text", value: message.content },
+      });
+      return;
+    }
+    case "assistant": {
+      const calls = message.calls.map((call) => {
+        const { id, providerOptions } = unseal(issuer, call.provider);
+        return {
+          type: "tool-call",
+          toolCallId: ids.assign(call.id, id),
+          toolName: names.toWire(call.tool),
+          input: argsObject(call),
+          providerOptions,
+        };
+      });
+      const { parts } = unseal(issuer, message.provider);
+      const plain = message.text ? [{ type: "text", text: message.text }] : [];
+      const said = (isList(parts) ? (parts as readonly JsonObject[]) : plain).flatMap<
+        PromptMessage["content"][number]
+      >((part) => (part.type === "tool-call" ? calls.splice(0, 1) : [part]));
+      prompt.push({ role: "assistant", content: [...said, ...calls] });
+    }
+  }
+}
+
+function userPart(part: ContentPart, version: string) {
+  if (part.type === "text") return part;
+  const inline = /^data:([^;,]+)[^,]*;base64,/i.exec(part.url);
+  const data = inline ? part.url.slice(inline[0].length) : new URL(part.url);
+  const tagged = inline ? { type: "data", data } : { type: "url", url: data };
+  return {
+    type: "file",
+    mediaType: inline?.[1] ?? "image/*",
+    data: version === "v4" ? tagged : data,
+  };
+}

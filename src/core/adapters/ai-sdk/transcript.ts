@@ -1,0 +1,49 @@
+import type { ModelMessage } from "ai";
+
+// What governed tools need to know of the messages that the AI SDK hands them.
+
+type Part = Exclude<ModelMessage["content"], string>[number];
+
+const partsOf = (message: ModelMessage | undefined): readonly Part[] =>
+  typeof message?.content === "string"
+    ? [{ type: "text", text: message.content }]
+    : (message?.content ?? []);
+
+/** The user's latest message, with each attachment as a mention of its kind. */
+export function latestUserText(messages: readonly ModelMessage[]): string {
+  return partsOf(messages.findLast(({ role }) => role === "user"))
+    .map((part) => (part.type === "text" ? part.text : `[${part.type}]`))
+    .join("\n")
+    .toWellFormed();
+}
+
+export interface Approval {
+  readonly id: string;
+  /** False if its step used the call's id twice, so that nobody can tell which call was meant. */
+  readonly clear: boolean;
+}
+
+/** The approval on which the AI SDK is resuming this call, unless the call is a new one. */
+export function approvalOf(
+  messages: readonly ModelMessage[],
+  toolCallId: string,
+): Approval | undefined {
+  const last = partsOf(messages.at(-1));
+  if (last.some((part) => part.type === "tool-result" && part.toolCallId === toolCallId))
+    return undefined;
+  for (const response of last) {
+    if (response.type !== "tool-approval-response" || !response.approved) continue;
+    const asks = (part: Part) =>
+      part.type === "tool-approval-request" &&
+      part.approvalId === response.approvalId &&
+      part.toolCallId === toolCallId;
+    const step = messages.findLastIndex((message) => partsOf(message).some(asks));
+    if (step < 0) continue;
+    const namesakes = messages
+      .slice(step)
+      .flatMap(partsOf)
+      .filter((part) => part.type === "tool-call" && part.toolCallId === toolCallId);
+    return { id: response.approvalId, clear: namesakes.length === 1 };
+  }
+  return undefined;
+}

@@ -1,0 +1,184 @@
+import * as core from "toolcallcontrol";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { codes, runnerFor } from "../support/agent.js";
+import { runExample } from "../support/doc-example.js";
+import { call, finish, load, step } from "./scripted-model.js";
+
+const majors = { 6: await load(6), 7: await load(7) };
+const user = (content) => ({ role: "user", content });
+const rules = [
+  { id: "cap", tools: ["refund"], require: "args.amount < 1000", reason: "That is too much." },
+  { id: "large", tools: ["refund"], require: "args.amount <= 100", otherwise: "ask" },
+];
+const refund = (amount, id) => call("refund", { amount }, id);
+
+describe.each([
+  [6, "generateText"],
+  [6, "streamText"],
+  [7, "generateText"],
+  [7, "streamText"],
+])("governed tools in version %i's %s", (major, loop) => {
+  const { ai, adapter, scripted } = majors[major];
+
+  async function setUp(more = {}, profile = {}) {
+    const runs = [];
+    const tools = {
+      refund: ai.tool({
+        inputSchema: z.object({ amount: z.number() }),
+        execute: (input, options) => `Refund ${runs.push({ ...input, options })}`,
+        ...more,
+      }),
+    };
+    const { runner } = runnerFor({
+      tools: await adapter.toolContracts(tools),
+      profile: { rules, ...profile },
+    });
+    const session = await runner.createSession();
+    /** One request to the user's chat route. */
+    async function chat(messages, replies = [], { approver, ...options } = {}) {
+      const model = scripted(...replies);
+      const governed = adapter.governTools(session, tools, { approver });
+      const result = await ai[loop]({
+        model,
+        messages,
+        tools: governed,
+        stopWhen: ai.stepCountIs(9),
+        ...options,
+      });
+      const added = (await result.responseMessages) ?? (await result.response).messages;
+      const asks = (await result.content).filter(({ type }) => type === "tool-approval-request");
+      const content = asks.map(({ approvalId }) => ({
+        type: "tool-approval-response",
+        approvalId,
+        approved: true,
+      }));
+      const told = model.prompts.at(-1).flatMap((m) => (m.role === "tool" ? m.content : []));
+      return {
+        messages: [...messages, ...added, ...(asks.length > 0 ? [{ role: "tool", content }] : [])],
+        told: told.map(({ output }) => output.value ?? output.type),
+      };
+    }
+    return { runs, session, chat };
+  }
+
+  test("tell the model why a call was refused, and pass on execute's options", async () => {
+    const { runs, session, chat } = await setUp();
+    const replies = [step(refund(5000, "a"), refund("x", "b"), refund(5, "c"))];
+    const { told } = await chat([user("Go")], replies, { experimental_context: { plan: "pro" } });
+    expect(told.sort()).toEqual(
+      expect.arrayContaining([expect.stringContaining("That is too much."), "Refund 1"]),
+    );
+    expect(codes(session)).toEqual(["rule", "invalid_input", "ok"]);
+    expect(runs[0].options).toMatchObject({
+      toolCallId: "c",
+      messages: [user("Go")],
+      abortSignal: expect.any(AbortSignal),
+      ...(major === 6 && { experimental_context: { plan: "pro" } }),
+    });
+    expect(session.state.turns.filter(({ kind }) => kind === "model")).toHaveLength(1);
+  });
+
+  test.each(["call_0", ""])("never give another call's answer for the id %j", async (id) => {
+    const { runs, chat } = await setUp({}, { repeats: "allow" });
+    const { told } = await chat(
+      [user("Go")],
+      [step(refund(1, id)), step(refund(1, id)), step(refund(2, id))],
+    );
+    expect(told).toEqual(["Refund 1", "Refund 2", "Refund 3"]);
+    expect(runs.map(({ amount }) => amount)).toEqual([1, 1, 2]);
+  });
+
+  test("refuse a repeat until the user speaks again", async () => {
+    const { session, chat } = await setUp();
+    const { messages } = await chat([user("Go")], [step(refund(1)), step(refund(1))]);
+    await chat([...messages, user("Go")], [step(refund(1))]);
+    expect(codes(session)).toEqual(["ok", "repeated_call", "ok"]);
+  });
+
+  test("run an approved call once, and an old approval approves nothing new", async () => {
+    const { runs, session, chat } = await setUp();
+    const { messages } = await chat([user("Go")], [step(refund(500))]);
+    expect(codes(session)).toEqual(["awaiting_approval"]);
+    const approve = () => chat(messages, [], { approver: "lead" });
+    const [first, second] = await Promise.all([approve(), approve()]);
+    expect([first.told, second.told]).toEqual([["Refund 1"], ["Refund 1"]]);
+    expect(session.state.calls[0].approvals).toMatchObject([{ by: "lead" }]);
+
+    await chat([...first.messages, user("Again")], [step(refund(500))]);
+    expect((await approve()).told).toEqual(["Refund 1"]);
+    expect(codes(session)).toEqual(["ok", "awaiting_approval"]);
+    expect(runs).toHaveLength(1);
+  });
+
+  test("take no approval from the messages unless told to", async () => {
+    const { runs, session, chat } = await setUp();
+    const { messages } = await chat([user("Go")], [step(refund(500))]);
+    expect((await chat(messages)).told[0]).toContain("pending");
+    await session.approve(session.state.pending[0].id);
+    expect(runs).toEqual([]);
+    expect((await chat(messages)).told).toEqual(["Refund 1"]);
+  });
+
+  test("run nothing for a history that the log does not bear out", async () => {
+    const { runs, chat } = await setUp();
+    const { messages } = await chat([user("Go")], [step(refund(500))]);
+    const edited = JSON.parse(JSON.stringify(messages).replaceAll('"amount":500', '"amount":900'));
+    expect((await chat(edited, [], { approver: "lead" })).told[0]).toMatch(
+      /execution-denied|unknown_call/,
+    );
+    expect(runs).toEqual([]);
+  });
+
+  test("keep a tool's own needsApproval, and never run a call that was left behind", async () => {
+    const { runs, chat } = await setUp({ needsApproval: ({ amount }) => amount === 2 });
+    await chat([user("Go")], [[refund(9), finish("length")]]);
+    const { messages } = await chat([user("Go")], [step(refund(2, "a"), refund(1, "b"))]);
+    expect(runs.map(({ amount }) => amount)).toEqual([1]);
+    await chat(messages);
+    await chat(messages);
+    expect(runs.map(({ amount }) => amount)).toEqual([1, 2]);
+  });
+
+  test("transform arguments once, and take a generator's last value", async () => {
+    const { chat } = await setUp({
+      inputSchema: z.object({ amount: z.string().transform((text) => Number(text) * 2) }),
+      async *execute({ amount }) {
+        yield "Working";
+        yield `Paid ${amount}`;
+      },
+    });
+    expect((await chat([user("Go")], [step(refund("4"))])).told).toEqual(["Paid 8"]);
+  });
+
+  test("close a running call when the loop is aborted", async () => {
+    const abort = new AbortController();
+    const { session, chat } = await setUp({ execute: () => new Promise(() => abort.abort()) });
+    await chat([user("Go")], [step(refund(1))], { abortSignal: abort.signal }).catch(() => {});
+    await session.resume();
+    expect(codes(session)).toEqual(["outcome_unknown"]);
+  });
+});
+
+describe.each([6, 7])("version %i", (major) => {
+  const { ai, adapter, scripted } = majors[major];
+
+  test("runs the docs' loop", async () => {
+    const modules = { ai, zod: { z }, toolcallcontrol: core, "toolcallcontrol/ai-sdk": adapter };
+    const model = scripted(
+      ...[5, 6].map((amount) => step(call("refund", { orderId: "17", amount }))),
+    );
+    expect(await runExample("ai-sdk.md", "Govern your own loop", modules, { model })).toEqual([
+      ["ok", "rejected"],
+    ]);
+  });
+
+  test("refuses tools that it could not govern", async () => {
+    const inputSchema = ai.jsonSchema({ type: "object" });
+    await expect(adapter.toolContracts({ a: { inputSchema } })).rejects.toThrow("no `execute`");
+    const session = await runnerFor({}).runner.createSession();
+    expect(() => adapter.governTools(session, { a: { inputSchema, execute() {} } })).toThrow(
+      "toolContracts",
+    );
+  });
+});
