@@ -1,5 +1,4 @@
 import { sha256 } from "#platform";
-import type { Journal } from "../../loop/journal.js";
 import type { LocalSession } from "../../loop/local-session.js";
 import type { ApproveOptions } from "../../loop/session.js";
 import { codeOf, messageOf } from "../../model/errors.js";
@@ -92,36 +91,11 @@ export async function claimAll(
   for (const { id } of calls) await gate.enter(request, session.id, { type: "claim", call: id });
   const claimed: Call[] = [];
   for (const call of calls) {
-    const won = await claimOnce(session, call).catch(unless("not_pending", "busy"));
-    if (won) claimed.push(won);
+    const won = await claim(session, call.id, tokenOf(session, call)).catch(
+      unless("not_pending", "busy"),
+    );
+    // Every request derives the same token, so only the one that made the dispatch may use it.
+    if (won && !won.repeated) claimed.push(won.call);
   }
   return claimed;
-}
-
-/**
- * `claim` grants a call again to the same token, and every request derives the same one. So a
- * claim counts only for the request that appended its dispatch, which holds across servers too.
- */
-async function claimOnce(session: LocalSession, call: Call): Promise<Call | undefined> {
-  const { begin, setup, journal } = session;
-  let dispatched = false;
-  const watched: Pick<Journal, "fold" | "state" | "flush" | "commit"> = {
-    get fold() {
-      return journal.fold;
-    },
-    get state() {
-      return journal.state;
-    },
-    flush: () => journal.flush(),
-    // A build runs again after a conflict, so the last one is what the log took.
-    commit: (build, durable) =>
-      journal.commit((fold, at) => {
-        const events = build(fold, at);
-        dispatched = events.some(({ type }) => type === "dispatch");
-        return events;
-      }, durable),
-  };
-  const view = { begin, setup, journal: watched } as LocalSession;
-  const granted = await claim(view, call.id, tokenOf(session, call));
-  return dispatched ? granted?.call : undefined;
 }

@@ -25,21 +25,23 @@ const holds = (call: Call | undefined, token: string): call is Call =>
 
 const policyOf = (fold: Fold, call: Call) => fold.turns.items[call.turn]!.policy!;
 
-/** Decides a waiting call afresh and dispatches it to a page. Undefined means that policy said no. */
+/** Decides a waiting call afresh and dispatches it to a page. Undefined means that policy said no.
+ * `repeated` means that an earlier request with this token made the dispatch. */
 export function claim(
   session: LocalSession,
   id: string,
   token: string,
-): Promise<{ call: Call; grant: Grant } | undefined> {
+): Promise<{ call: Call; grant: Grant; repeated: boolean } | undefined> {
   const { journal, setup } = session;
   return session.begin.admit(async () => {
     // A page whose reply was lost asks again with the same token, and has not run the call.
-    for (let done = holds(journal.fold.call(id), token); !done;) {
+    let appended = false;
+    while (!appended && !holds(journal.fold.call(id), token)) {
       const call = claimable(journal.fold, id);
       const policy = policyOf(journal.fold, call);
       const { revision } = journal.fold.ledger;
       const prepared = await prepare(setup, journal, policy, call, new AbortController());
-      done = await journal.commit((fold, at) => {
+      appended = await journal.commit((fold, at) => {
         if (fold.call(id) !== call || fold.ledger.revision !== revision) return [];
         const deadline = at + grantOf(fold, call, policy).timeoutMs + GRACE_MS;
         const events = decisionEvents(fold, policy, call, prepared, at, executorOf(token));
@@ -47,7 +49,6 @@ export function claim(
           event.type === "dispatch" ? { ...event, deadline } : event,
         );
       }, true);
-      done ||= holds(journal.fold.call(id), token);
     }
     await journal.flush();
     const call = journal.fold.call(id);
@@ -56,7 +57,11 @@ export function claim(
     const left = call.dispatch!.deadline! - setup.clock.now();
     if (left <= 0) return undefined;
     const grant = grantOf(journal.fold, call, policyOf(journal.fold, call));
-    return { call, grant: { ...grant, timeoutMs: Math.min(grant.timeoutMs, left) } };
+    return {
+      call,
+      grant: { ...grant, timeoutMs: Math.min(grant.timeoutMs, left) },
+      repeated: !appended,
+    };
   });
 }
 
