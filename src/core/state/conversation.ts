@@ -1,4 +1,5 @@
 import { clip } from "../json/json.js";
+import { lazily } from "../json/lazy.js";
 import type { LogEvent } from "../model/event.js";
 import { fence } from "../model/fence.js";
 import type { Message } from "../model/proposal.js";
@@ -18,6 +19,12 @@ export function toldToModel(call: Call): string | undefined {
     ? `${text}\nThe approver changed this call's arguments to ${JSON.stringify(call.args)}.`
     : text;
 }
+
+/** A result's text is as large as the result, and the panel, an audit or a reopening never reads it. */
+const withContent = lazily({
+  content: (told: { readonly call: Call; text: string | undefined }) =>
+    (told.text ??= toldToModel(told.call)!),
+});
 
 const notice = (code: string, content: string): Message => ({ role: "notice", code, content });
 
@@ -68,13 +75,13 @@ export class Conversation {
   /** The answers to all the calls of a step, in the order in which they were proposed. */
   results(calls: readonly Call[]): void {
     for (const call of calls) {
-      this.list.push({
+      const message = {
         role: "tool",
         call: call.id,
         tool: call.proposed.tool,
         ok: call.answer!.ok,
-        content: toldToModel(call)!,
-      });
+      } as const;
+      this.list.push(withContent(message, { call, text: undefined }));
     }
     this.#release();
   }
