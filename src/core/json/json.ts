@@ -28,14 +28,17 @@ export function put<T>(record: Record<string, T>, key: string, value: T): void {
   else Object.defineProperty(record, key, { value, enumerable: true, writable: true });
 }
 
+function descend(stack: unknown[], member: unknown): void {
+  if (typeof member === "object" && member !== null) stack.push(member);
+}
+
 /** Freezes a parsed value in place, all the way down. */
 export function deepFreeze<T>(value: T): T {
   // A stack and not recursion, since a hand-made line may be nested without bound.
   for (const stack: unknown[] = [value]; stack.length > 0;) {
     const next = Object.freeze(stack.pop()) as Record<string, unknown>;
-    for (const member of Array.isArray(next) ? next : Object.values(next)) {
-      if (typeof member === "object" && member !== null) stack.push(member);
-    }
+    if (Array.isArray(next)) for (const member of next) descend(stack, member);
+    else for (const key in next) descend(stack, next[key]);
   }
   return value;
 }
