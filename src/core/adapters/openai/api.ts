@@ -1,6 +1,5 @@
-import type { Json } from "../../json/json.js";
 import type { ProposeRequest } from "../../loop/proposer.js";
-import type { Proposal } from "../../model/proposal.js";
+import type { Exchange } from "../shared/exchange.js";
 import type { Toolset } from "./tools.js";
 
 /**
@@ -14,6 +13,7 @@ export interface OpenAIClient {
   readonly chat: {
     readonly completions: { create(body: never, options: never): PromiseLike<unknown> };
   };
+  readonly responses: { create(body: never, options: never): PromiseLike<unknown> };
 }
 
 export interface ApiSettings {
@@ -27,19 +27,3 @@ export interface ApiSettings {
 
 /** What is particular to one of OpenAI's APIs. Retries, timers and errors are common to all. */
 export type Api = (request: ProposeRequest, tools: Toolset) => Exchange;
-
-/** One request, which may be sent more than once. */
-export interface Exchange {
-  /** Resolves to the body or, when streaming, to its frames. */
-  send(options: { signal: AbortSignal; maxRetries: 0 }): PromiseLike<unknown>;
-  newReply(): Reply;
-}
-
-export interface Reply {
-  /** Takes a frame or a whole body, and gives the text that it added. */
-  add(frame: Json | undefined): string;
-  /** The provider has said that it finished. */
-  readonly whole: boolean;
-  /** Throws a `ModelError` if the reply is incomplete or unusable. */
-  proposal(): Proposal;
-}

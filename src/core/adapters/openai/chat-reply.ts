@@ -1,12 +1,20 @@
-import { clip, isList, isObject, type Json, type JsonObject } from "../../json/json.js";
+import { isList, isObject, type Json, type JsonObject } from "../../json/json.js";
 import type { Proposal, Usage } from "../../model/proposal.js";
+import type { Reply } from "../shared/exchange.js";
 import { ModelError } from "../shared/failure.js";
 import { isUsableId } from "../shared/names.js";
 import { seal } from "../shared/opaque.js";
 import { ReplyBudget } from "../shared/reply-budget.js";
-import type { Reply } from "./api.js";
+import {
+  callsMissing,
+  countOf,
+  declined,
+  stoppedOddly,
+  streamCut,
+  stringOf,
+} from "../shared/reply.js";
+import { FILTERED, reported } from "../shared/sdk-errors.js";
 import { keepOpaque, type Opaque } from "./chat-opaque.js";
-import { FILTERED } from "./errors.js";
 import type { Toolset } from "./tools.js";
 
 const COMPLETE =
@@ -22,7 +30,7 @@ interface Call {
   readonly opaque: Opaque;
 }
 
-interface ReplyContext {
+export interface ReplyContext {
   readonly tools: Toolset;
   readonly issuer: string;
   readonly stream: boolean;
@@ -53,8 +61,7 @@ export class ChatReply implements Reply {
     if (!isObject(frame)) return "";
     const choice = isList(frame.choices) && isObject(frame.choices[0]) ? frame.choices[0] : {};
     const error = frame.error ?? choice.error;
-    // Gateways report a failure under status 200. This is the shape that the SDK gives one.
-    if (error) throw Object.assign(new Error(JSON.stringify(error)), { error });
+    if (error) throw reported(error);
     if (isObject(frame.usage)) this.#usage = frame.usage;
 
     const part = this.context.stream ? (choice.delta ?? choice.message) : choice.message;
@@ -98,7 +105,7 @@ export class ChatReply implements Reply {
     return earlier && (!name || name === earlier.name) ? earlier : this.#current;
   }
 
-  proposal(): Proposal {
+  result(): Proposal {
     const { tools, issuer, cap } = this.context;
     this.#assertUsable();
     const written = this.#usage?.completion_tokens;
@@ -120,36 +127,15 @@ export class ChatReply implements Reply {
 
   #assertUsable(): void {
     const finish = this.#finish;
-    if (!finish && this.context.stream) {
-      throw new ModelError(
-        "stream_cut",
-        "The stream ended before the model finished. Resume to try again. If this endpoint cannot stream, pass `stream: false`.",
-      );
-    }
+    if (!finish && this.context.stream) throw streamCut();
     if (!finish) {
       const message = "The reply is not a chat completion. Check the client's baseURL.";
       throw new ModelError("invalid_reply", message);
     }
     if (BLOCKED.test(finish)) throw new ModelError("content_filtered", FILTERED);
-    if (this.#refusal) {
-      const words = JSON.stringify(clip(this.#refusal, 600));
-      throw new ModelError(
-        "model_refused",
-        `The model declined, saying ${words}. Reword the request.`,
-      );
-    }
-    if (!COMPLETE.test(finish) && !TRUNCATED.test(finish)) {
-      const reason = JSON.stringify(clip(finish, 100));
-      throw new ModelError(
-        "provider_error",
-        `The model stopped with the reason ${reason}, so its reply may not be whole. Resume to try again.`,
-      );
-    }
-    if (finish === "tool_calls" && this.#calls.length === 0) {
-      // Its text would otherwise be taken for "done".
-      const message = "The reply announced tool calls but held none. Resume to try again.";
-      throw new ModelError("invalid_reply", message);
-    }
+    if (this.#refusal) throw declined(this.#refusal);
+    if (!COMPLETE.test(finish) && !TRUNCATED.test(finish)) throw stoppedOddly(finish);
+    if (finish === "tool_calls" && this.#calls.length === 0) throw callsMissing();
   }
 }
 
@@ -189,17 +175,12 @@ class JsonEnd {
   }
 }
 
-const stringOf = (value: Json | undefined) => (typeof value === "string" ? value : "");
-
 const textIn = (content: Json | undefined): string =>
   isList(content)
     ? content
         .map((part) => (isObject(part) && part.type === "text" ? stringOf(part.text) : ""))
         .join("")
     : stringOf(content);
-
-const countOf = (value: Json | undefined) =>
-  typeof value === "number" && Number.isSafeInteger(value) && value > 0 ? value : 0;
 
 /** Some providers leave reasoning out of `completion_tokens`, but bill it and total it. */
 function usageOf(usage: JsonObject): Usage {

@@ -1,32 +1,26 @@
-import { ControlError } from "../../model/errors.js";
 import { ModelError } from "../shared/failure.js";
 import { History } from "../shared/history.js";
 import { issuerOf } from "../shared/opaque.js";
+import { assertUnreserved, OWNED } from "../shared/options.js";
 import type { Api, ApiSettings } from "./api.js";
 import { ChatReply } from "./chat-reply.js";
 import { chatMessage, type ChatMessage } from "./chat-request.js";
 
 const MAX_TOOLS = 128;
 
-/** Parameters that the proposer owns, each with what to use in its place. */
 const RESERVED = {
-  model: "the `model` option",
-  stream: "the `stream` option",
+  ...OWNED,
   messages: "the session's messages and `instructions`",
-  tools: "the profile's `tools`",
   functions: "the profile's `tools`",
   function_call: "`tool_choice`",
   n: "the profile's `proposalN`",
 } as const;
 
-export type ReservedParam = keyof typeof RESERVED;
+export type ReservedChatParam = keyof typeof RESERVED;
 
 /** The Chat Completions API. */
 export function chatApi({ client, model, stream, params, endpoint }: ApiSettings): Api {
-  for (const [name, instead] of Object.entries(RESERVED)) {
-    if (params[name] === undefined) continue;
-    throw new ControlError("invalid_argument", `\`params.${name}\` cannot be set. Use ${instead}.`);
-  }
+  assertUnreserved(params, RESERVED);
   const {
     tool_choice,
     parallel_tool_calls,

@@ -1,15 +1,13 @@
 import { isObject } from "../../json/json.js";
 import type { Classification, Classifier, ClassifyRequest } from "../../loop/classifier.js";
 import { fold } from "../../state/snapshot.js";
-import { OpenAIProposer, type OpenAIProposerOptions } from "./proposer.js";
+import { OpenAIProposer, type ApiChoice, type OpenAIOptions } from "./proposer.js";
 
-export interface OpenAIClassifierOptions extends Omit<
-  OpenAIProposerOptions,
-  "stream" | "strict" | "issuer"
-> {
-  /** More about what the labels mean. They are already shown with their profiles' descriptions. */
-  readonly instructions?: string;
-}
+export type OpenAIClassifierOptions = Omit<OpenAIOptions, "stream" | "strict" | "issuer"> &
+  ApiChoice & {
+    /** More about what the labels mean. They are already shown with their profiles' descriptions. */
+    readonly instructions?: string;
+  };
 
 /**
  * Labels a session's first message with one structured call. The labels are the routing's.
@@ -26,10 +24,16 @@ export class OpenAIClassifier implements Classifier {
     this.#instructions = instructions;
     this.#model = (schema) => {
       const format = { name: "classification", strict: true, schema: { ...schema } };
-      const params = {
-        ...options.params,
-        response_format: { type: "json_schema", json_schema: format } as const,
-      };
+      const type = "json_schema";
+      if (options.api === "responses") {
+        const text = { ...options.params?.text, format: { type, ...format } } as const;
+        return new OpenAIProposer({
+          ...options,
+          stream: false,
+          params: { ...options.params, text },
+        });
+      }
+      const params = { ...options.params, response_format: { type, json_schema: format } as const };
       return new OpenAIProposer({ ...options, stream: false, params });
     };
     // Bad options should throw here, and not send every session down the fallback route.

@@ -5,6 +5,8 @@ import { CallIds, type ToolNames } from "./names.js";
 export interface Naming {
   readonly names: ToolNames;
   readonly ids: CallIds;
+  /** Stands for what precedes the messages, where their form depends on it. */
+  readonly head: string;
 }
 
 interface Converted<Item> extends Naming {
@@ -13,16 +15,16 @@ interface Converted<Item> extends Naming {
   last?: Message;
 }
 
-/** Conversations in a provider's form. Each message is converted once, while the tools stay. */
+/** Conversations in a provider's form. Each message is converted once, while tools and head stay. */
 export class History<Item> {
   readonly #known = new WeakMap<readonly Message[], Converted<Item>>();
 
   constructor(private readonly append: (items: Item[], message: Message, naming: Naming) => void) {}
 
-  of(messages: readonly Message[], names: ToolNames): readonly Item[] {
+  of(messages: readonly Message[], names: ToolNames, head = ""): readonly Item[] {
     let known = this.#known.get(messages);
-    if (known?.names !== names || known.last !== messages[known.count - 1]) {
-      known = { names, ids: new CallIds(), items: [], count: 0 };
+    if (known?.names !== names || known.head !== head || known.last !== messages[known.count - 1]) {
+      known = { names, head, ids: new CallIds(), items: [], count: 0 };
       this.#known.set(messages, known);
     }
     for (const message of messages.slice(known.count)) {

@@ -1,5 +1,5 @@
 import { sha256 } from "#platform";
-import { isObject, type Json, type JsonObject } from "../../json/json.js";
+import { isList, isObject, type Json, type JsonObject } from "../../json/json.js";
 
 /**
  * Names who may be sent a reply's opaque data. It is a hash because a URL may hold a secret. On a
@@ -19,4 +19,21 @@ export function seal(issuer: string, data: JsonObject): { provider?: Json } {
 export function unseal(issuer: string, provider: Json | undefined): JsonObject {
   const ours = isObject(provider) && provider.issuer === issuer;
   return ours && isObject(provider.data) ? provider.data : {};
+}
+
+/**
+ * A logged reply's parts in their first order. Each part of type `callType` only marks a call's
+ * place, since the log holds the call itself. Undefined if the marks and the calls do not match.
+ */
+export function withCalls(
+  parts: Json | undefined,
+  callType: string,
+  calls: readonly JsonObject[],
+): JsonObject[] | undefined {
+  if (!isList(parts)) return undefined;
+  let next = 0;
+  const filled = parts
+    .filter((part) => isObject(part))
+    .map((part) => (part.type === callType ? { ...part, ...calls[next++] } : part));
+  return next === calls.length ? filled : undefined;
 }

@@ -1,29 +1,34 @@
-import { isObject } from "../../json/json.js";
+import { isObject, own } from "../../json/json.js";
 import { codeOf, messageOf } from "../../model/errors.js";
-import { retryAfter } from "../shared/attempts.js";
-import { explainStatus, ModelError, quote, type ModelErrorCode } from "../shared/failure.js";
+import { retryAfter } from "./attempts.js";
+import { explainStatus, ModelError, quote, type ModelErrorCode } from "./failure.js";
 
-/** The SDK's errors are read by shape: they come from the user's copy, and all are named "Error". */
+/** An SDK's errors are read by shape, since they come from the user's copy of it. */
 interface SdkError {
   readonly status?: unknown;
   readonly headers?: Pick<Headers, "get">;
-  /** The `error` member of the provider's reply. */
+  /** The provider's reply (Anthropic), or its `error` member (OpenAI). */
   readonly error?: unknown;
   readonly cause?: unknown;
 }
 
+/** The code and the remedy for a refusal that is particular to one provider. */
+export type Advise = (status: number, words: string) => [ModelErrorCode, string] | undefined;
+
 interface Circumstances {
   readonly key: unknown;
+  readonly advise: Advise;
   readonly now: number;
   /** The provider had begun to answer. */
   readonly answering: boolean;
 }
 
-/** Whatever the `openai` client threw, as a named failure. */
-export function explain(thrown: unknown, { key, now, answering }: Circumstances): ModelError {
+/** Whatever a provider's client threw, as a named failure. */
+export function explain(thrown: unknown, circumstances: Circumstances): ModelError {
+  const { key, answering } = circumstances;
   if (thrown instanceof ModelError) return thrown;
   const error: SdkError = isObject(thrown) ? thrown : {};
-  if (typeof error.status === "number" || error.error) return refusal(error, key, now);
+  if (typeof error.status === "number" || error.error) return refusal(error, circumstances);
 
   const said = `The client said ${quote(causes(thrown), key)}.`;
   if (thrown instanceof SyntaxError) {
@@ -59,13 +64,31 @@ function causes(thrown: unknown): string {
   return parts.join(" ");
 }
 
+/** For a failure inside a reply with status 200. This is the shape that the SDKs give one. */
+export const reported = (error: unknown): Error =>
+  Object.assign(new Error(JSON.stringify(error)), { error });
+
+/** What an error's type stands for when it comes without a status. */
+const STATUS_OF_TYPE: Readonly<Record<string, number>> = {
+  invalid_request_error: 400,
+  authentication_error: 401,
+  billing_error: 402,
+  permission_error: 403,
+  not_found_error: 404,
+  request_too_large: 413,
+  rate_limit_error: 429,
+};
+
 /** An error that the provider itself sent: with a status, or inside a reply with status 200. */
-function refusal(error: SdkError, key: unknown, now: number): ModelError {
-  const body = isObject(error.error) ? error.error : { message: error.error };
+function refusal(error: SdkError, { key, now, advise }: Circumstances): ModelError {
+  const outer = isObject(error.error) ? error.error : { message: error.error };
+  const body = isObject(outer.error) ? outer.error : outer;
   const words = typeof body.message === "string" ? body.message : messageOf(error);
   const status = [error.status, body.status_code, body.code].find((n) => typeof n === "number");
-  const assumed = status ?? (body.type === "invalid_request_error" ? 400 : 500);
-  const [code, advice] = explainBody(assumed, codeOf(body), words) ?? explainStatus(assumed);
+  const assumed =
+    status ?? (typeof body.type === "string" ? own(STATUS_OF_TYPE, body.type) : undefined) ?? 500;
+  const [code, advice] =
+    explainBody(assumed, codeOf(body), words) ?? advise(assumed, words) ?? explainStatus(assumed);
   const said = `The provider said ${quote(words, key)}${status ? ` (status ${status})` : ""}.`;
   const wait =
     typeof error.headers?.get === "function" ? retryAfter(error.headers, now) : undefined;
@@ -100,16 +123,10 @@ function explainBody(
       "The conversation no longer fits the model. Start a new session, or use a model with a larger context.",
     ];
   }
-  if (/reasoning_effort/.test(words) && /tool/i.test(words)) {
+  if (/signature.* in .?thinking|encrypted.content.*(verified|decrypted)/i.test(words)) {
     return [
       "bad_request",
-      'This model cannot both reason and call tools through Chat Completions. Pass `params: { reasoning_effort: "none" }`.',
-    ];
-  }
-  if (/stream_options/.test(words)) {
-    return [
-      "bad_request",
-      "This endpoint cannot stream usage. Pass `params: { stream_options: null }`.",
+      "The provider no longer takes its earlier reasoning, as after a change of account. Set `issuer` to a new name, which leaves that reasoning out, and resume.",
     ];
   }
   return undefined;

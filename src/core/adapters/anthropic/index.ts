@@ -1,0 +1,2 @@
+export type { ModelErrorCode } from "../shared/failure.js";
+export { AnthropicProposer, type AnthropicProposerOptions } from "./proposer.js";

@@ -1,0 +1,52 @@
+import type { JsonObject } from "../../json/json.js";
+import { History } from "../shared/history.js";
+import { issuerOf } from "../shared/opaque.js";
+import { assertUnreserved, OWNED } from "../shared/options.js";
+import type { Api, ApiSettings } from "./api.js";
+import { ResponsesReply } from "./responses-reply.js";
+import { inputItems } from "./responses-request.js";
+
+const FROM_THE_LOG = "the session, whose log holds the conversation";
+
+const RESERVED = {
+  ...OWNED,
+  input: "the session's messages",
+  instructions: "the profile's or the session's `instructions`",
+  previous_response_id: FROM_THE_LOG,
+  conversation: FROM_THE_LOG,
+  background: "`idleTimeoutMs` to wait for a slow model",
+} as const;
+
+export type ReservedResponsesParam = keyof typeof RESERVED;
+
+/** The Responses API. Each request carries the whole conversation, so nothing need be stored. */
+export function responsesApi({ client, model, stream, params, endpoint }: ApiSettings): Api {
+  assertUnreserved(params, RESERVED);
+  const { tool_choice, parallel_tool_calls, store = false, ...rest } = params;
+  const issuer = issuerOf("responses", endpoint, model);
+  const context = { issuer, model, stream, stored: store !== false, cap: params.max_output_tokens };
+  const history = new History<JsonObject>((items, message, naming) => {
+    for (const item of inputItems(message, naming, context)) items.push(item);
+  });
+
+  return ({ messages, instructions }, tools) => {
+    const body = {
+      ...rest,
+      model,
+      stream,
+      store,
+      ...(instructions && { instructions }),
+      input: [...history.of(messages, tools.names)],
+      ...(tools.functions.length > 0 && {
+        // `strict` is always spelled out: without it, this API makes a schema strict by itself.
+        tools: tools.functions.map((spec) => ({ type: "function", ...spec })),
+        tool_choice,
+        parallel_tool_calls,
+      }),
+    };
+    return {
+      send: (options) => client.responses.create(body as never, options as never),
+      newReply: () => new ResponsesReply({ ...context, tools }),
+    };
+  };
+}
