@@ -79,7 +79,11 @@ describeRecorded("recorded Responses and Messages replies", () => {
       const functions = registry.specs({ format: "openai" }).map((spec) => spec.function);
       expect([
         ...anthropic.faults(
-          { tools: declared, max_tokens: 1, messages: [{ role: "user", content: [{}] }] },
+          {
+            tools: declared,
+            max_tokens: 1,
+            messages: [{ role: "user", content: [{ type: "text", text: "Go." }] }],
+          },
           [],
         ),
       ]).toEqual([]);
