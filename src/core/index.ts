@@ -9,13 +9,23 @@ export {
   type Failure,
   type Issue,
 } from "./model/errors.js";
-export type { EventType, LogEvent } from "./model/event.js";
-export type { Effect, ToolManifest, ToolSpec, Venue } from "./model/manifest.js";
-export type { Policy, Profile, ProfileBundle, Route, Routing, Rule } from "./model/profile.js";
+export type { EndStatus, EventType, LogEvent, OutcomeStatus } from "./model/event.js";
+export type { Effect, Rng, ToolManifest, ToolSpec, Venue } from "./model/manifest.js";
+export type {
+  Counts,
+  Policy,
+  Profile,
+  ProfileBundle,
+  ResolvedProfile,
+  Route,
+  Routing,
+  Rule,
+} from "./model/profile.js";
 export type { ContentPart, Message, Proposal, ProposedCall, Usage } from "./model/proposal.js";
 
 export { dumpProfileBundle, loadProfileBundle } from "./profile/file.js";
 
+export type { Head } from "./log/chain.js";
 export type {
   EventLog,
   Lease,
@@ -35,6 +45,7 @@ export {
   type ToolHandler,
 } from "./tools/define.js";
 export { ToolRegistry } from "./tools/registry.js";
+export type { ToolSchema } from "./tools/schema.js";
 
 export { fold } from "./state/snapshot.js";
 export type {
@@ -58,7 +69,7 @@ export {
   type Classifier,
   type ClassifyRequest,
 } from "./loop/classifier.js";
-export type { Constraint, Operator, RunnerOptions } from "./loop/options.js";
+export type { Constraint, LoopRunnerOptions, Operator } from "./loop/options.js";
 export type { ProposeRequest, Proposer } from "./loop/proposer.js";
 export type { Recovery } from "./loop/recover.js";
 export { LoopRunner } from "./loop/runner.js";

@@ -3,6 +3,7 @@ import { Icon } from "./icon.js";
 import { Panel, type DevtoolsPanelProps } from "./panel.js";
 import { Shadow } from "./shadow.js";
 
+/** The props of `<Devtools>` and `<ProductionDevtools>`. */
 export interface DevtoolsProps extends Omit<DevtoolsPanelProps, "className"> {
   /** Whether the dock starts open, until it has been opened or closed in this browser. */
   readonly defaultOpen?: boolean;

@@ -9,6 +9,7 @@ import { Shadow } from "./shadow.js";
 import { toPanelSource, type DevtoolsSource } from "./source.js";
 import { Workspace } from "./workspace.js";
 
+/** The props of `<DevtoolsPanel>`. */
 export interface DevtoolsPanelProps {
   /** A runner or a log. Keep it the same between renders: a new one starts the panel afresh. */
   readonly source: DevtoolsSource;

@@ -7,7 +7,8 @@ import { isObject } from "../core/json/json.js";
 import { codeOf, ControlError, messageOf } from "../core/model/errors.js";
 import type { AnyTool } from "../core/tools/define.js";
 
-interface LoadOptions {
+/** The options of `loadTools`. */
+export interface LoadOptions {
   /**
    * The module that paths and package names are resolved from, usually `import.meta.url`. A folder
    * needs a trailing slash. Default: the working directory.

@@ -5,6 +5,7 @@ import { httpTransport, type HttpOptions } from "../../core/remote/client/http.j
 import { socketTransport } from "../../core/remote/client/socket.js";
 import type { Socket } from "../../core/remote/protocol.js";
 
+/** The options of `connect`. */
 export interface ConnectOptions extends HttpOptions, ClientOptions {
   /** Use a WebSocket in place of POST and SSE: `(url) => new WebSocket(url)`. */
   readonly webSocket?: (url: string) => Socket;

@@ -4,6 +4,7 @@ import type { ContentPart } from "../../core/model/proposal.js";
 import { pendingOf } from "../../core/state/call.js";
 import type { Call, SessionState, Step, Turn } from "../../core/state/types.js";
 
+/** What the model said in one step. */
 export interface TextPart {
   readonly type: "text";
   readonly text: string;

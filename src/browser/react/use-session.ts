@@ -5,7 +5,7 @@ import { LOADING, SessionStore, type View } from "./session-store.js";
 type Commands = Pick<Session, "send" | "approve" | "deny" | "cancel" | "resume" | "settle">;
 
 /** A session's view, and its commands. The commands keep their identity, and wait for loading. */
-export interface UseSession extends View, Commands {}
+export interface UseSessionResult extends View, Commands {}
 
 const FIELDS = Object.keys(LOADING) as (keyof View)[];
 
@@ -20,12 +20,12 @@ function bind(store: SessionStore) {
     cancel: (...args) => store.run((session) => session.cancel(...args)),
     resume: (...args) => store.run((session) => session.resume(...args)),
   };
-  const expose = (valueOf: (field: keyof View) => unknown): UseSession => {
+  const expose = (valueOf: (field: keyof View) => unknown): UseSessionResult => {
     const result = { ...commands };
     for (const field of FIELDS) {
       Object.defineProperty(result, field, { enumerable: true, get: () => valueOf(field) });
     }
-    return result as UseSession;
+    return result as UseSessionResult;
   };
   // A field that is read for the first time must be current, though it has caused no render.
   const track = (field: keyof View) => {
@@ -37,7 +37,7 @@ function bind(store: SessionStore) {
   let result = expose(track);
   return {
     onServer: () => onServer,
-    current: (): UseSession => {
+    current: (): UseSessionResult => {
       for (const [field, value] of read) {
         if (store.view[field] === value) continue;
         read.set(field, store.view[field]);
@@ -58,7 +58,7 @@ function bind(store: SessionStore) {
  * @example
  * const { messages, draft, pending, send, approve } = useSession(runner, { id: "chat-1" });
  */
-export function useSession(source: SessionSource, options: SessionOptions = {}): UseSession {
+export function useSession(source: SessionSource, options: SessionOptions = {}): UseSessionResult {
   // State and not a memo, which React may drop: that would start another session.
   const [held, hold] = useState(() => SessionStore.for(source, options.id));
   const store =

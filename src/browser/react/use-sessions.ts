@@ -4,7 +4,8 @@ import type { SessionSource } from "../../core/loop/session.js";
 import { failureOf, type Failure } from "../../core/model/errors.js";
 import { sameItems } from "./messages.js";
 
-export interface UseSessions {
+/** The sessions that are listed so far, and the way to more. */
+export interface UseSessionsResult {
   /** Most recently updated first. */
   readonly sessions: readonly SessionEntry[];
   readonly loading: boolean;
@@ -26,7 +27,7 @@ function sessionList(source: SessionSource, limit: number | undefined) {
     show({ loading: true });
     void refresh();
   };
-  const initial: UseSessions = {
+  const initial: UseSessionsResult = {
     sessions: [],
     loading: true,
     error: undefined,
@@ -34,14 +35,14 @@ function sessionList(source: SessionSource, limit: number | undefined) {
     loadMore,
   };
   let view = initial;
-  const show = (change: Partial<UseSessions>) => {
-    const fields = Object.keys(change) as (keyof UseSessions)[];
+  const show = (change: Partial<UseSessionsResult>) => {
+    const fields = Object.keys(change) as (keyof UseSessionsResult)[];
     if (fields.every((field) => change[field] === view[field])) return;
     view = { ...view, ...change };
     notify?.();
   };
 
-  async function list(): Promise<Partial<UseSessions>> {
+  async function list(): Promise<Partial<UseSessionsResult>> {
     const known = new Map(view.sessions.map((entry) => [entry.id, entry]));
     const sessions: SessionEntry[] = [];
     let cursor: string | undefined;
@@ -101,7 +102,7 @@ function sessionList(source: SessionSource, limit: number | undefined) {
 export function useSessions(
   source: SessionSource,
   { limit }: { limit?: number } = {},
-): UseSessions {
+): UseSessionsResult {
   const list = useMemo(() => sessionList(source, limit), [source, limit]);
   return useSyncExternalStore(list.subscribe, list.current, list.onServer);
 }

@@ -12,6 +12,7 @@ export interface ClassifyRequest {
   readonly signal: AbortSignal;
 }
 
+/** A classifier's answer. `label` is a key of the routing's `labels`. */
 export interface Classification {
   readonly label: string;
   /** From 0 to 1. It is logged, and does not affect the route. */

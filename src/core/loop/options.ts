@@ -34,7 +34,8 @@ export type Constraint = (call: {
   readonly signal: AbortSignal;
 }) => ConstraintAnswer | Promise<ConstraintAnswer>;
 
-export interface RunnerOptions {
+/** What a `LoopRunner` is made from. An unknown option is refused. */
+export interface LoopRunnerOptions {
   readonly registry: ToolRegistry;
   /** The model. A host that only uses `session.call` needs none. */
   readonly proposer?: Proposer;
@@ -55,7 +56,7 @@ export interface RunnerOptions {
 }
 
 /** A runner's options with their defaults, as its sessions share them. */
-export interface Setup extends RunnerOptions {
+export interface Setup extends LoopRunnerOptions {
   readonly log: EventLog;
   readonly clock: Clock;
   readonly ids: () => string;

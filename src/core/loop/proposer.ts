@@ -2,6 +2,7 @@ import type { ToolSpec } from "../model/manifest.js";
 import type { Message, Proposal } from "../model/proposal.js";
 import type { SessionState } from "../state/types.js";
 
+/** All that a model is given for one step. */
 export interface ProposeRequest {
   /** One growing list for the whole session, never a copy. Items never change. */
   readonly messages: readonly Message[];

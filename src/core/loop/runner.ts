@@ -14,7 +14,7 @@ import type { ToolRegistry } from "../tools/registry.js";
 import { notFound, optionalText, readJson } from "./commands.js";
 import { Handles } from "./handles.js";
 import { LocalSession } from "./local-session.js";
-import type { RunnerOptions, Setup } from "./options.js";
+import type { LoopRunnerOptions, Setup } from "./options.js";
 import { currentPolicy, routeOf } from "./pin.js";
 import { recover, type Recovery } from "./recover.js";
 import type { Session, SessionOptions, SessionSource } from "./session.js";
@@ -36,7 +36,7 @@ export class LoopRunner implements SessionSource {
   readonly #setup: Setup;
   readonly #sessions = new Handles((id) => new LocalSession(id, this.#setup));
 
-  constructor(options: RunnerOptions) {
+  constructor(options: LoopRunnerOptions) {
     assertKnown(
       options,
       "LoopRunner",

@@ -6,11 +6,13 @@ import type { ContentPart } from "../model/proposal.js";
 import type { RunResult, SessionState } from "../state/types.js";
 import type { AnyTool } from "../tools/define.js";
 
+/** What every command that writes to the log takes. */
 export interface CommandOptions {
   /** Makes the command idempotent: a repeat with the same key logs nothing and joins the first. */
   readonly key?: string;
 }
 
+/** A person's word, as `deny` takes it. */
 export interface AnswerOptions extends CommandOptions {
   /** Who answered. It is logged. */
   readonly by?: string;
@@ -18,11 +20,13 @@ export interface AnswerOptions extends CommandOptions {
   readonly note?: string;
 }
 
+/** The options of `session.approve`. */
 export interface ApproveOptions extends AnswerOptions {
   /** Arguments to run with instead. They are parsed and checked afresh. */
   readonly args?: unknown;
 }
 
+/** What became of a call, as `session.settle` takes it. */
 export interface SettleOptions extends AnswerOptions {
   /** Whether the call took effect. If it did, it counts as a success from now on. */
   readonly ran: boolean;
@@ -42,6 +46,7 @@ export type CallResult = (
   readonly elapsedMs: number;
 };
 
+/** What shapes a new session. On a server, `authorize` decides all but the id. */
 export interface SessionOptions {
   /** 1 to 128 of `a-z0-9_-`. If the session exists, it is opened and the other options are ignored. */
   readonly id?: string;

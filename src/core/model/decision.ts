@@ -1,3 +1,4 @@
+/** What policy says: go ahead, wait for a person, or refuse. */
 export type Verdict = "allow" | "ask" | "reject";
 
 /** Why a call, or "done", was refused or needs approval. */

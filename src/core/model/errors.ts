@@ -44,7 +44,12 @@ export interface Issue {
   readonly message: string;
 }
 
-/** Thrown for misuse, a refused command or a storage failure. Branch on `code`. */
+/**
+ * Thrown for misuse, a refused command or a storage failure. Branch on `code`.
+ *
+ * @example
+ * if (error instanceof ControlError && error.code === "busy") await session.resume();
+ */
 export class ControlError extends Error {
   override readonly name = "ControlError";
   /** With `invalid_profile`, every mistake that was found. */

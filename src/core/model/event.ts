@@ -131,6 +131,7 @@ interface Bodies {
   };
 }
 
+/** The `type` of an event. */
 export type EventType = keyof Bodies;
 
 /** An event before it has its place in the chain. A command's first event holds its `key`. */

@@ -33,6 +33,7 @@ export type Rule = Scope & {
   readonly reason?: string;
 };
 
+/** A number for each tag, or for each tool id. */
 export type Counts = Readonly<Record<string, number>>;
 
 /** A profile with every default filled in, as it is logged. */

@@ -5,6 +5,7 @@ export type ContentPart =
   | { readonly type: "text"; readonly text: string }
   | { readonly type: "image"; readonly url: string };
 
+/** The tokens that a reply cost. Both kinds count towards `maxTokens`. */
 export type Usage = { readonly inputTokens: number; readonly outputTokens: number };
 
 /** What a model wants to do next. Text with no calls means "done". */

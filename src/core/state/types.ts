@@ -103,6 +103,7 @@ export interface Quota {
   readonly need: number;
 }
 
+/** Where a session stands. It is "idle" before its first turn. */
 export type SessionStatus = "idle" | "running" | "waiting" | EndStatus;
 
 /**

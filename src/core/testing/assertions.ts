@@ -13,7 +13,8 @@ function hasFields(expected: JsonObject, actual: Json): boolean {
   return Object.entries(expected).every(([key, value]) => sameJson(value, own(fields, key)));
 }
 
-type ExpectedCall = string | { readonly tool: string; readonly args?: JsonObject };
+/** A tool's id, or its id with the arguments that matter. */
+export type ExpectedCall = string | { readonly tool: string; readonly args?: JsonObject };
 type RanCall = { readonly tool: string; readonly args?: Json };
 
 const callOf = (call: string | RanCall): RanCall =>
@@ -56,7 +57,8 @@ export function assertToolOrder(
   throw mismatch("The tools that ran are not the expected ones.", lines, actual, expected);
 }
 
-type Refusal = {
+/** The fields of a refusal that matter. */
+export type ExpectedRefusal = {
   /** Null for a refusal of "done", or a lack of consensus. */
   readonly tool?: string | null;
   readonly code?: DecisionCode;
@@ -71,9 +73,9 @@ type Refusal = {
  * @example
  * assertRefusals(session, [{ tool: "refund", rule: "look-first" }]);
  */
-export function assertRefusals(session: SessionLike, expected: readonly Refusal[]): void {
+export function assertRefusals(session: SessionLike, expected: readonly ExpectedRefusal[]): void {
   const { calls, steps } = stateOf(session);
-  const actual: Refusal[] = [
+  const actual: ExpectedRefusal[] = [
     ...calls.map(({ tool, decisions }) => ({ tool, decision: decisions.at(-1) })),
     ...steps.map(({ decision }) => ({ tool: null, decision })),
   ]

@@ -4,7 +4,8 @@ import type { Call, SessionState } from "../state/types.js";
 import { diffLines, lineOf, mismatch } from "./difference.js";
 import { stateOf, type SessionLike } from "./subject.js";
 
-interface GoldenOptions {
+/** What `assertGoldenPath` leaves out of its comparison, or adds to it. */
+export interface GoldenOptions {
   /** Top-level arguments that may differ, such as a timestamp, or true for all of them. */
   readonly ignoreArgs?: true | readonly string[];
   /** Compare what the tools returned as well. */

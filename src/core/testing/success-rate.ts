@@ -3,6 +3,7 @@ import { ControlError, messageOf } from "../model/errors.js";
 import type { ContentPart } from "../model/proposal.js";
 import type { RunResult } from "../state/types.js";
 
+/** The options of `measureSuccessRate`. */
 export interface SuccessRateOptions {
   /** How many times to send the request, each in a new session. */
   readonly runs: number;
@@ -16,6 +17,7 @@ export interface SuccessRateOptions {
   readonly check?: (session: Session, result: RunResult) => unknown;
 }
 
+/** What `measureSuccessRate` found. */
 export interface SuccessRate {
   readonly runs: number;
   readonly passed: number;

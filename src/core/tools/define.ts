@@ -31,6 +31,7 @@ export type ToolHandler<Args, Output = unknown> = (
 type ArgsOf<Schema> = Schema extends StandardSchema<unknown, infer Args> ? Args : JsonObject;
 type OutputOf<Schema> = Schema extends StandardSchema<infer Output, unknown> ? Output : unknown;
 
+/** What `defineTool` takes. Its schemas type the arguments and the result of `run`. */
 export interface ToolDefinition<Input extends ToolSchema, Output extends ToolSchema | undefined> {
   /** 1 to 128 of `A-Za-z0-9_.-`. */
   readonly id: string;
@@ -79,6 +80,7 @@ export interface AnyTool {
   readonly output?: Parser;
 }
 
+/** What `defineTool` gives: a contract, with or without its handler. */
 export interface Tool<Args = JsonObject, Output = unknown> extends AnyTool {
   readonly run?: ToolHandler<Args, Output>;
   /** The same contract with this handler. The original is unchanged. */

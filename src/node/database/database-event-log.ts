@@ -1,4 +1,5 @@
 import { sha256 } from "#platform";
+import type { Head } from "../../core/log/chain.js";
 import {
   assertNext,
   type EventLog,
@@ -33,6 +34,7 @@ export class DatabaseEventLog implements EventLog {
   readonly #leases: Leases;
   readonly #watcher: Watcher;
 
+  /** @internal */
   protected constructor(backend: Backend, times: { leaseMs: number; pollMs: number }, push?: Push) {
     this.#backend = backend;
     this.#quick = new Batcher((batch) => backend.append(batch, false));
@@ -63,7 +65,7 @@ export class DatabaseEventLog implements EventLog {
     this.#watcher.changed(session, { session, seq, hash });
   }
 
-  async flush(session: string, head?: Flush["head"]): Promise<void> {
+  async flush(session: string, head?: Head): Promise<void> {
     assertSessionId(session);
     if (await this.#flushes.add({ session, head })) return;
     this.#watcher.listeners.emit({ session });

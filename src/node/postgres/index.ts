@@ -1,2 +1,2 @@
-export { PostgresEventLog, type PostgresOptions } from "./postgres-event-log.js";
+export { PostgresEventLog, type PostgresEventLogOptions } from "./postgres-event-log.js";
 export type { PostgresPool } from "./connection.js";

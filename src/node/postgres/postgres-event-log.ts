@@ -4,7 +4,8 @@ import { PostgresBackend } from "./backend.js";
 import { Channel } from "./channel.js";
 import { assertPool, Connection, type PostgresPool } from "./connection.js";
 
-export interface PostgresOptions {
+/** The options of a `PostgresEventLog`. An unknown one is refused. */
+export interface PostgresEventLogOptions {
   /** Where the tables are. It is created if need be. Default: "toolcallcontrol". */
   readonly schema?: string;
   /** How long a lease outlives a server that has died. Default: 4 seconds. */
@@ -29,7 +30,7 @@ export interface PostgresOptions {
  * const runner = new LoopRunner({ registry, proposer, log });
  */
 export class PostgresEventLog extends DatabaseEventLog {
-  constructor(pool: PostgresPool, options: PostgresOptions = {}) {
+  constructor(pool: PostgresPool, options: PostgresEventLogOptions = {}) {
     const {
       schema = "toolcallcontrol",
       leaseMs = 4000,

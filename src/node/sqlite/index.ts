@@ -1,2 +1,2 @@
-export { SqliteEventLog, type SqliteOptions } from "./sqlite-event-log.js";
+export { SqliteEventLog, type SqliteEventLogOptions } from "./sqlite-event-log.js";
 export type { SqliteDatabase } from "./connection.js";

@@ -3,7 +3,8 @@ import { assertNoOthers, readMs, readName } from "../database/setup.js";
 import { SqliteBackend } from "./backend.js";
 import { Connection, type SqliteDatabase } from "./connection.js";
 
-export interface SqliteOptions {
+/** The options of a `SqliteEventLog`. An unknown one is refused. */
+export interface SqliteEventLogOptions {
   /** What the names of the tables start with. Default: "tcc_". */
   readonly prefix?: string;
   /** How long a lease outlives a process that has died. Default: 4 seconds. */
@@ -24,7 +25,7 @@ export interface SqliteOptions {
  * const runner = new LoopRunner({ registry, proposer, log: new SqliteEventLog(db) });
  */
 export class SqliteEventLog extends DatabaseEventLog {
-  constructor(db: SqliteDatabase, options: SqliteOptions = {}) {
+  constructor(db: SqliteDatabase, options: SqliteEventLogOptions = {}) {
     const { prefix = "tcc_", leaseMs = 4000, pollMs = 50, retryForMs = 10_000, ...rest } = options;
     assertNoOthers(rest, "SqliteEventLog");
     super(

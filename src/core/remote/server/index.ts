@@ -1,2 +1,2 @@
 export { createHandler, type Handler } from "./handler.js";
-export type { Access, Attempt, HandlerOptions, Permission } from "./options.js";
+export type { Access, Attempt, HandlerOptions, Limits, Permission, Release } from "./options.js";

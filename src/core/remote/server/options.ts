@@ -1,6 +1,5 @@
 import type { Json } from "../../json/json.js";
 import type { LoopRunner } from "../../loop/runner.js";
-import type { Command } from "../protocol.js";
 
 /** What a caller may do only if `authorize` grants it. `inspect` is the sight of full events. */
 export type Permission = "approve" | "settle" | "call" | "list" | "inspect";
@@ -11,7 +10,19 @@ export interface Attempt {
   readonly session: string | undefined;
   readonly command: {
     /** `read` covers opening a session and following it. */
-    readonly type: Command["type"];
+    readonly type:
+      | "create"
+      | "read"
+      | "list"
+      | "send"
+      | "resume"
+      | "approve"
+      | "deny"
+      | "cancel"
+      | "settle"
+      | "call"
+      | "claim"
+      | "result";
     /** With `create`: the profile that the page would like. Return it to allow that. */
     readonly profile?: string;
     /** For a command about a call: its id, tool and arguments, from the log unless it is `call`. */
@@ -49,6 +60,7 @@ export interface Release {
   readonly context?: readonly string[];
 }
 
+/** Bounds on what callers can make a handler hold. */
 export interface Limits {
   /** For a request or a WebSocket message. Default: 1 MiB. */
   readonly maxBodyBytes: number;
@@ -60,6 +72,7 @@ export interface Limits {
   readonly maxStreamMs: number;
 }
 
+/** The options of `createHandler` and of the chat endpoints. */
 export interface HandlerOptions {
   readonly runner: LoopRunner;
   /** Asked about every request. Return null to refuse it. */
