@@ -2,10 +2,14 @@ import { isAbsolute } from "node:path";
 import { defineConfig } from "vitest/config";
 import { entries, sourceAliases } from "./scripts/source-aliases.js";
 
+// Compiled in, because as dependencies they would have npm install React for every user.
+const VENDORED = /^@tanstack\//;
+
 export default defineConfig({
   build: {
     target: "es2022",
     minify: false,
+    license: { fileName: "vendor/LICENSES.md" },
     lib: {
       entry: [
         ...entries.map(([, file]) => file),
@@ -18,8 +22,13 @@ export default defineConfig({
     rolldownOptions: {
       // Modules are kept apart, so "use client" stays at the top of its own file.
       checks: { moduleLevelDirective: false },
-      external: (id) => !id.startsWith(".") && !id.startsWith("\0") && !isAbsolute(id),
-      output: { preserveModules: true, preserveModulesRoot: "src", entryFileNames: "[name].js" },
+      external: (id) =>
+        !id.startsWith(".") && !id.startsWith("\0") && !isAbsolute(id) && !VENDORED.test(id),
+      output: {
+        preserveModules: true,
+        preserveModulesRoot: "src",
+        entryFileNames: ({ name }) => `${name.replace(/^.*node_modules\//, "vendor/")}.js`,
+      },
     },
   },
   test: {
