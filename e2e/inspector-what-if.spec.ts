@@ -93,3 +93,12 @@ test("checks every stored session, with progress, and can be cancelled", async (
   await expect(here.getByRole("button")).toHaveText([/amount: 80allow→ask/]);
   await expect(stored.getByRole("status")).toContainText("2 of 3 sessions");
 });
+
+test("shows what limits change and what was not tested", async ({ show }) => {
+  const tab = await show({ script: [LOOK, refund(40)] });
+  const { here, stored, edit } = await open(tab);
+  await edit("{", '{ "max_steps": 1, "proposal_n": 3,');
+  await expect(here).toContainText(/1 other change.*stop after step 1.*Not tested: consensus/);
+  await button(tab, "Check all").click();
+  await expect(stored).toContainText(/1 other change.*affects 1 of.*Not tested: consensus/);
+});

@@ -1,6 +1,7 @@
 import { backtest, importTranscript, redact } from "toolcallcontrol/audit";
 import { expect, test } from "vitest";
 import { simulate } from "../simulator/simulate.js";
+import { agent, calls as proposing, tool } from "../support/agent.js";
 import { profile, shop } from "./shop.js";
 
 const { events } = await shop();
@@ -13,7 +14,8 @@ test("a session's own profile changes nothing", async () => {
   const simulated = await Promise.all([1, 2, 3, 4, 5, 6, 7, 8].map((seed) => simulate(seed)));
   for (const log of [events, ...simulated.map((each) => each.events)]) {
     const policy = log.find(({ type }) => type === "policy");
-    const { calls, finishes } = await backtest(log, policy?.profile ?? profile);
+    const { calls, finishes, ...rest } = await backtest(log, policy?.profile ?? profile);
+    expect(rest).toEqual({ limits: [], untested: [] });
     for (const { before, after } of [...calls, ...finishes]) expect(after).toEqual(before);
   }
 });
@@ -72,4 +74,69 @@ test("a profile is checked, even after a change in place, but need not match a s
   given.rules[0].require = "arg.n >";
   await expect(backtest(events, given)).rejects.toThrow(/rules\[0\].require: is not valid CEL/);
   await expect(backtest([], { tool: [] })).rejects.toMatchObject({ code: "invalid_profile" });
+});
+
+/** Three calls and two refused finishes, at 10 tokens a step, and then "done". */
+async function limited(limits = {}) {
+  const usage = { inputTokens: 7, outputTokens: 3 };
+  const done = { text: "Done" };
+  const steps = [proposing("a", ["a", { n: 1 }]), done, done, proposing("b"), done];
+  const given = { tools: ["*"], traceRequirements: { b: 1 }, ...limits };
+  const { session } = await agent({
+    tools: [tool("a", { run: () => "é".repeat(10) }), tool("b", { tags: ["b"] })],
+    profile: given,
+    script: steps.map((step) => ({ ...step, usage })),
+  });
+  const { reason } = await session.send("Go");
+  return { given, reason, state: session.state, log: await session.events() };
+}
+
+test.each([
+  ...[1, 4, 5].map((maxSteps) => ({ maxSteps })),
+  ...[10, 11, 40, 41].map((maxTokens) => ({ maxTokens })),
+  ...[1, 2, 3].map((maxRefusedFinishes) => ({ maxRefusedFinishes })),
+  ...[1, 3].map((maxCalls) => ({ maxCalls })),
+])("%o stops a turn where the live loop does, and lifting it shows", async (limit) => {
+  const [free, bound] = [await limited(), await limited(limit)];
+  const stops = bound.reason === "finished" ? [] : [bound.reason];
+  const { limits, finishes } = await backtest(free.log, bound.given);
+  const next = free.state.steps[bound.state.steps.length]?.proposal.seq;
+  expect(limits).toMatchObject(stops.map((setting) => ({ setting, seq: next })));
+  expect(finishes.at(-1).hypothetical).toBe(stops.length > 0);
+  expect((await backtest(bound.log, free.given)).limits.map((each) => each.setting)).toEqual(stops);
+  expect((await backtest(bound.log, bound.given)).limits).toEqual([]);
+});
+
+test("results are held to a new size and time", async () => {
+  const { log, given } = await limited();
+  const slow = log.map((each) => (each.type === "outcome" ? { ...each, elapsedMs: 50 } : each));
+  const failing = async (limit) => (await backtest(slow, { ...given, ...limit })).limits.length;
+  expect(await failing({ maxOutputBytes: 22, timeoutMs: 50 })).toBe(0);
+  expect(await failing({ maxOutputBytes: 21 })).toBe(2);
+  expect(await failing({ timeoutMs: 49 })).toBe(3);
+});
+
+test("settings that a log cannot test are named", async () => {
+  const untested = async (log, change) =>
+    (await backtest(log, { tools: ["*"], ...change })).untested.map(({ setting }) => setting);
+  const imported = importTranscript([
+    { role: "assistant", content: [{ type: "tool_use", id: "x", name: "a", input: {} }] },
+    { role: "tool", tool_call_id: "x", content: "ok" },
+  ]);
+  expect(await untested(imported, {})).toEqual([]);
+  expect(
+    await untested(imported, {
+      proposalN: 3,
+      instructions: "Be brief",
+      maxTokens: 9,
+      timeoutMs: 9,
+    }),
+  ).toEqual(["consensus", "instructions", "max_tokens", "timeout_ms"]);
+  expect(await untested(redact(events), { maxOutputBytes: 9 })).toEqual(["max_output_bytes"]);
+  const { log } = await limited({ maxOutputBytes: 9 });
+  expect(await untested(log, {})).toEqual(["max_output_bytes"]);
+  const edited = events.map((each) =>
+    each.type === "approval" ? { ...each, args: { order: 1, amount: 900 } } : each,
+  );
+  expect([await untested(edited, profile), await untested(edited, {})]).toEqual([[], ["rules"]]);
 });

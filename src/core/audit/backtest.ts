@@ -8,6 +8,7 @@ import { readProfile } from "../profile/read.js";
 import { Report } from "../profile/shape.js";
 import type { Fold } from "../state/fold.js";
 import type { Judgement } from "./judge.js";
+import { Limits, type LimitChange, type Untested } from "./limits.js";
 import { rejudge } from "./rejudge.js";
 
 /** A decision in short. Only `after` can be "undetermined", which has no code. */
@@ -26,7 +27,7 @@ export interface BacktestFinish {
   readonly after: Ruling;
   /** The verdict is known and is another. */
   readonly changed: boolean;
-  /** An earlier decision changed, so the session might never have come here. */
+  /** Something earlier changed, so the session might never have come here. */
   readonly hypothetical: boolean;
   /** Why `after` is not "allow". */
   readonly reason?: string;
@@ -48,6 +49,10 @@ export interface BacktestCall extends BacktestFinish {
 export interface Backtest {
   readonly calls: readonly BacktestCall[];
   readonly finishes: readonly BacktestFinish[];
+  /** What limits on turns, time and results would change. These are not decisions. */
+  readonly limits: readonly LimitChange[];
+  /** Settings that differ from the logged ones, and that this log cannot test. */
+  readonly untested: readonly Untested[];
 }
 
 /**
@@ -60,13 +65,10 @@ export interface Backtest {
  * const changed = calls.filter((call) => call.changed);
  */
 export async function backtest(events: Iterable<LogEvent>, profile: Profile): Promise<Backtest> {
-  const resolved = await prepare(profile);
+  const limits = new Limits(await prepare(profile));
   const finishes: BacktestFinish[] = [];
   const judged: { entry: BacktestCall; asks?: readonly Finding[]; fold: Fold }[] = [];
-  for (const { event, fold, step, call, after, changed, hypothetical } of rejudge(
-    events,
-    resolved,
-  )) {
+  for (const { event, fold, step, call, after, changed, hypothetical } of rejudge(events, limits)) {
     const entry: BacktestFinish = {
       seq: event.seq,
       turn: step.turn,
@@ -84,7 +86,7 @@ export async function backtest(events: Iterable<LogEvent>, profile: Profile): Pr
   const calls = judged.map(({ entry, asks, fold }) =>
     asks ? { ...entry, approval: answerTo(asks, fold, entry.index) } : entry,
   );
-  return { calls, finishes };
+  return { calls, finishes, limits: limits.changes, untested: limits.untested };
 }
 
 const rulingOf = ({ verdict, code, rule }: Judgement | Decision): Ruling => ({

@@ -1,4 +1,5 @@
 import type { Judgement } from "../../core/audit/judge.js";
+import { Limits, type LimitChange, type Untested } from "../../core/audit/limits.js";
 import { rejudge } from "../../core/audit/rejudge.js";
 import type { Verdict } from "../../core/model/decision.js";
 import type { LogEvent } from "../../core/model/event.js";
@@ -23,6 +24,8 @@ export interface Comparison {
   readonly judged: number;
   readonly changed: readonly Change[];
   readonly undetermined: readonly Change[];
+  readonly limits: readonly LimitChange[];
+  readonly untested: readonly Untested[];
 }
 
 /** A backtest that gives way to the page as it goes. */
@@ -32,7 +35,8 @@ export async function compare(
   pace: Pace,
 ): Promise<Comparison> {
   const result = { judged: 0, changed: [] as Change[], undetermined: [] as Change[] };
-  for (const { event, step, call, after, hypothetical } of rejudge(events, profile)) {
+  const limits = new Limits(profile);
+  for (const { event, step, call, after, hypothetical } of rejudge(events, limits)) {
     if (pace.due) await pace.rest();
     result.judged++;
     if (after.verdict === event.verdict) continue;
@@ -45,5 +49,5 @@ export async function compare(
       hypothetical,
     });
   }
-  return result;
+  return { ...result, limits: limits.changes, untested: limits.untested };
 }

@@ -1,3 +1,4 @@
+import type { Untested } from "../../core/audit/limits.js";
 import { messageOf } from "../../core/model/errors.js";
 import type { ResolvedProfile } from "../../core/model/profile.js";
 import type { PanelSource } from "../source.js";
@@ -19,6 +20,9 @@ export interface Survey {
   others: number;
   judged: number;
   undetermined: number;
+  /** How many of the changes in `affected` come from limits, and are not decisions. */
+  limits: number;
+  untested: readonly Untested[];
   affected: { id: string; changed: number; rules: string[] }[];
   unreadable: { id: string; message: string }[];
 }
@@ -35,8 +39,14 @@ interface Options {
 export async function survey(source: PanelSource, options: Options): Promise<void> {
   const { profile, only, signal, onProgress } = options;
   const pace = new Pace(signal);
-  const counts = { total: 0, read: 0, others: 0, judged: 0, undetermined: 0 };
-  const found: Survey = { status: "running", ...counts, affected: [], unreadable: [] };
+  const counts = { total: 0, read: 0, others: 0, judged: 0, undetermined: 0, limits: 0 };
+  const found: Survey = {
+    status: "running",
+    ...counts,
+    affected: [],
+    unreadable: [],
+    untested: [],
+  };
   let reported = 0;
   const report = () => {
     reported = performance.now();
@@ -49,16 +59,20 @@ export async function survey(source: PanelSource, options: Options): Promise<voi
       if (view.state.policy) found.others++;
       return;
     }
-    const { judged, changed, undetermined } = await compare(
+    const { judged, changed, undetermined, limits, untested } = await compare(
       await storedEvents(view, signal),
       profile,
       pace,
     );
     found.judged += judged;
     found.undetermined += undetermined.length;
-    if (changed.length === 0) return;
+    found.limits += limits.length;
+    const isNew = ({ reason }: Untested) => !found.untested.some((each) => each.reason === reason);
+    found.untested = [...found.untested, ...untested.filter(isNew)];
+    if (changed.length + limits.length === 0) return;
     const rules = new Set(changed.map(({ after }) => after.rule ?? after.code ?? "now allowed"));
-    found.affected.push({ id, changed: changed.length, rules: [...rules] });
+    for (const { setting } of limits) rules.add(setting);
+    found.affected.push({ id, changed: changed.length + limits.length, rules: [...rules] });
   }
 
   // At once, and not when a slow store next answers.

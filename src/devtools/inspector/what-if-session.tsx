@@ -68,17 +68,46 @@ export function ThisSession({ view, profile, onSelect }: Props) {
     <Section title="This session">
       <p role="status" className={error ? "mistake" : undefined}>
         {result
-          ? tally(result.changed.length, result.judged, result.undetermined.length)
+          ? tally(
+              result.changed.length,
+              result.judged,
+              result.undetermined.length,
+              result.limits.length,
+            )
           : (error ?? "Judging…")}
       </p>
       {result && <Some of={[...result.changed, ...result.undetermined]}>{row}</Some>}
+      <Some of={result?.limits ?? []}>
+        {({ turn, setting, reason }) => (
+          <p className="reason wait">
+            Turn {turn + 1}. <code className="chip">{setting}</code> {reason}
+          </p>
+        )}
+      </Some>
+      <NotTested untested={result?.untested ?? []} />
     </Section>
   );
 }
 
-export function tally(changed: number, judged: number, undetermined: number): string {
+export const NotTested = ({ untested }: Pick<Comparison, "untested">) => (
+  <Some of={untested}>
+    {({ setting, reason }) => (
+      <p className="dim">
+        Not tested: <code className="chip">{setting}</code> {reason}
+      </p>
+    )}
+  </Some>
+);
+
+export function tally(
+  changed: number,
+  judged: number,
+  undetermined: number,
+  limits: number,
+): string {
   const unknown = undetermined > 0 ? ` The log cannot tell for ${undetermined}.` : "";
-  return `${changed || "None"} of ${count(judged, "decision")} would change.${unknown}`;
+  const limited = limits > 0 ? ` Its limits make ${count(limits, "other change")}.` : "";
+  return `${changed || "None"} of ${count(judged, "decision")} would change.${limited}${unknown}`;
 }
 
 function Row({ change, onSelect }: { change: Change; onSelect: OnSelect }) {

@@ -5,7 +5,7 @@ import type { PanelSource } from "../source.js";
 import { Section } from "./parts.js";
 import { Some } from "./some.js";
 import { survey, type Survey } from "./survey.js";
-import { tally } from "./what-if-session.js";
+import { NotTested, tally } from "./what-if-session.js";
 
 /** A source's last survey, and the text that it was for. It outlives a move to another session. */
 const kept = new WeakMap<PanelSource, { text: string; found: Survey }>();
@@ -79,6 +79,7 @@ export function StoredSessions({ source, name, text, profile, onOpenSession }: P
           </button>
         )}
       </Some>
+      <NotTested untested={found?.untested ?? []} />
       <Some of={found?.unreadable ?? []}>
         {({ id, message }) => (
           <p className="mistake">
@@ -97,7 +98,7 @@ function summaryOf(found: Survey): string {
   const checked = count(read - others - unreadable.length, "session");
   return [
     status === "cancelled" && `Cancelled after ${read} of ${total}.`,
-    tally(changed, found.judged, found.undetermined),
+    tally(changed - found.limits, found.judged, found.undetermined, found.limits),
     `That affects ${affected.length || "none"} of ${checked}.`,
     unreadable.length > 0 && `${unreadable.length} could not be read.`,
   ]

@@ -1,4 +1,6 @@
 import type { Backtest, BacktestCall, BacktestFinish } from "../../core/audit/backtest.js";
+import type { LimitChange, Untested } from "../../core/audit/limits.js";
+import { matchesTool } from "../../core/model/manifest.js";
 import type { Profile } from "../../core/model/profile.js";
 import { listOf } from "../../core/model/suggest.js";
 import { nameOf } from "./files.js";
@@ -38,19 +40,38 @@ function rowsOf(entry: Entry): Pick<Row, "rule" | "before" | "after">[] {
 
 /** Totals by rule. Its size follows the number of rules, not of sessions. */
 export class BacktestSummary {
-  readonly totals = { sessions: 0, calls: 0, finishes: 0, changed: 0, undetermined: 0 };
+  readonly #totals = { sessions: 0, calls: 0, finishes: 0, changed: 0, undetermined: 0 };
+  readonly #limits = new Map<string, { setting: string; changes: number; sessions: number }>();
+  readonly #untested = new Map<string, Untested & { sessions: number }>();
+  /** The patterns that rules and quotas apply to, and that no call has matched so far. */
+  readonly #unmatched: Set<string>;
   readonly #rows = new Map<string, Row>();
 
   constructor(
     readonly name: string,
     readonly profile: Profile,
-  ) {}
+  ) {
+    const scopes = (profile.rules ?? []).flatMap(({ tools, after }) => [
+      tools,
+      after?.tools,
+      after?.since?.tools,
+    ]);
+    this.#unmatched = new Set([
+      ...scopes.flatMap((tools) => tools ?? []),
+      ...Object.keys(profile.toolQuotas ?? {}),
+    ]);
+  }
 
-  add({ calls, finishes }: Backtest): void {
-    const { totals } = this;
+  add({ calls, finishes, limits, untested }: Backtest): void {
+    const totals = this.#totals;
     totals.sessions++;
     totals.calls += calls.length;
     totals.finishes += finishes.length;
+    for (const pattern of this.#unmatched) {
+      const ids = pattern.split("@")[0]!;
+      if (calls.some(({ tool }) => matchesTool(ids, { id: tool, version: "" })))
+        this.#unmatched.delete(pattern);
+    }
     const counted = new Set<Row>();
     for (const entry of [...calls, ...finishes]) {
       if (entry.changed) totals.changed++;
@@ -64,6 +85,17 @@ export class BacktestSummary {
       }
     }
     for (const row of counted) row.sessions++;
+
+    for (const setting of new Set(limits.map((each) => each.setting))) {
+      const row = this.#limits.get(setting) ?? { setting, changes: 0, sessions: 0 };
+      row.changes += limits.filter((each) => each.setting === setting).length;
+      row.sessions++;
+      this.#limits.set(setting, row);
+    }
+    for (const each of untested) {
+      const sessions = (this.#untested.get(each.reason)?.sessions ?? 0) + 1;
+      this.#untested.set(each.reason, { ...each, sessions });
+    }
   }
 
   toJSON() {
@@ -71,22 +103,37 @@ export class BacktestSummary {
     return {
       type: "summary",
       profile: this.name,
-      ...this.totals,
+      ...this.#totals,
       rules,
+      limits: [...this.#limits.values()],
+      untested: [...this.#untested.values()],
+      neverCalled: [...this.#unmatched],
       complete: !isIncomplete(),
     };
   }
 
   lines(): Line[] {
-    const { sessions, calls, finishes, changed, undetermined, rules } = this.toJSON();
+    const { sessions, calls, finishes, changed, undetermined, rules, limits, untested } =
+      this.toJSON();
     const unsure = undetermined > 0 ? `, and ${undetermined} cannot be determined` : "";
     const finished = `${finishes.toLocaleString("en")} ${finishes === 1 ? "finish" : "finishes"}`;
     const lines: Line[] = [
       [bold(`The profile ${this.name} changes ${count(changed, "decision")}${unsure}.`)],
+      ...limits.map(({ setting, changes, sessions: within }) => [
+        bold(`Its ${setting} makes ${count(changes, "change")} in ${count(within, "session")}.`),
+      ]),
       [
         `Judged: ${count(calls, "call")} and ${finished} in ${count(sessions, "session")}.${partial()}`,
       ],
+      ...untested.map(({ setting, reason, sessions: within }) => [
+        toned("Not tested:"),
+        ` ${setting}, in ${count(within, "session")}. ${reason}`,
+      ]),
     ];
+    if (this.#unmatched.size > 0) {
+      const names = listOf([...this.#unmatched]);
+      lines.push([toned("Never called:"), ` ${names}. If that is a surprise, check the spelling.`]);
+    }
     if (rules.length === 0) return lines;
 
     const width = rules.reduce((most, { rule }) => Math.max(most, rule.length), 4) + 2;
@@ -103,20 +150,28 @@ export class BacktestSummary {
   }
 }
 
-/** One session's changed and undetermined decisions. */
-export function linesOf(session: string, file: string, entries: readonly Entry[]): Line[] {
-  const each = entries.flatMap((entry): Line[] => [
-    "tool" in entry
-      ? [`  call ${entry.index}  `, bold(entry.tool), ` ${brief(entry.args)}`]
-      : [`  finish of turn ${entry.turn}`],
-    [
-      "    ",
-      ...verdictOf(entry.before),
-      " -> ",
-      ...verdictOf(entry.after),
-      entry.reason ? ` ${entry.reason}` : "",
-      dim(entry.hypothetical ? " (hypothetical: after an earlier change)" : ""),
-    ],
-  ]);
+/** One session's changed and undetermined decisions, and what its limits change. */
+export function linesOf(
+  session: string,
+  file: string,
+  entries: readonly (Entry | LimitChange)[],
+): Line[] {
+  const each = entries.flatMap((entry): Line[] =>
+    "setting" in entry
+      ? [[`  turn ${entry.turn}, event ${entry.seq}`], [`    [${entry.setting}] ${entry.reason}`]]
+      : [
+          "tool" in entry
+            ? [`  call ${entry.index}  `, bold(entry.tool), ` ${brief(entry.args)}`]
+            : [`  finish of turn ${entry.turn}`],
+          [
+            "    ",
+            ...verdictOf(entry.before),
+            " -> ",
+            ...verdictOf(entry.after),
+            entry.reason ? ` ${entry.reason}` : "",
+            dim(entry.hypothetical ? " (hypothetical: after an earlier change)" : ""),
+          ],
+        ],
+  );
   return [[], [bold(session), dim(`  ${nameOf(file)}`)], ...each];
 }

@@ -29,11 +29,11 @@ const base = command("backtest", {
     "One profile of several, for a script":
       "tcc backtest sessions --policy policy.json --profile support --json",
   },
-  finding: "a decision changed, or a log is damaged",
+  finding: "something would change, or a log is damaged",
 })
   .requiredOption("-p, --policy <file>", "the profile file")
   .option("--profile <name>", "which profile, if the file has several")
-  .option("--strict", "a decision that the log cannot determine is also a finding");
+  .option("--strict", "what the log cannot determine or test is also a finding");
 
 export const backtest = withTranscripts(withInputs(base)).action(
   async (paths: string[], options: Options) => {
@@ -43,21 +43,23 @@ export const backtest = withTranscripts(withInputs(base)).action(
     await eachSession(paths, { ...options, hint: true }, async ({ id, file, events }) => {
       const result = await backtestLog(events, profile);
       summary.add(result);
-      const notable = [...result.calls, ...result.finishes]
-        .filter(isNotable)
-        .sort((a, b) => a.seq - b.seq);
+      const notable = [
+        ...[...result.calls, ...result.finishes].filter(isNotable),
+        ...result.limits,
+      ].sort((a, b) => a.seq - b.seq);
       if (notable.length === 0) return;
       if (!options.json) return details.add(format(linesOf(id, file, notable)));
       for (const entry of notable) {
-        const type = "tool" in entry ? "call" : "finish";
+        const type = "setting" in entry ? "limit" : "tool" in entry ? "call" : "finish";
         await write(formatJson({ type, session: id, file, ...entry }));
       }
     });
 
-    const { sessions, calls, finishes, changed, undetermined } = summary.totals;
+    const { sessions, calls, finishes, changed, undetermined, limits, untested } = summary.toJSON();
     if (sessions === 0) return;
     if (calls + finishes === 0) return complain("The input holds no decision to judge.");
-    if (changed > 0 || (options.strict && undetermined > 0)) exitWith(FINDING);
+    const doubts = options.strict ? undetermined + untested.length : 0;
+    if (changed + limits.length + doubts > 0) exitWith(FINDING);
     await emit(options, summary.toJSON(), summary.lines());
     await details.print();
   },

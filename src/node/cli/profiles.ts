@@ -10,7 +10,7 @@ export async function readProfiles(path: string): Promise<ProfileBundle & { lone
   const name = nameOf(path);
   const source = await text(chunksOf(path));
   if (!source.trim()) throw misuse(`${name} is empty. Expected a profile file.`);
-  // Reading checks expressions only once their library is loaded, so it is done again after that.
+  // Where `require` cannot load an ES module, as in Node 22.11, the first parse passes over CEL.
   await Promise.all(Object.values(readBundle(source, name).profiles).map(loadExpressions));
   return { ...readBundle(source, name), lone: !("profiles" in JSON.parse(source)) };
 }
