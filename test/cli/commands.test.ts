@@ -102,6 +102,15 @@ test("verify finds an edit, a line that is no longer JSON, and a cut tail given 
   expect(tcc(`verify --head ${hash}`, { input }).status).toBe(1);
 });
 
+test("verify fails a store's file in which the session starts again", () => {
+  write("forked/order-17.jsonl", jsonLines([...events, ...events.slice(0, 3)]));
+  expect(tcc("verify forked")).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining(`starts again at line ${events.length + 1}`),
+  });
+  expect(tcc("verify sessions sessions").status).toBe(0);
+});
+
 test("replay finds a forged decision whose hashes are in order", () => {
   expect(tcc("replay sessions")).toMatchObject({ status: 0, stderr: "" });
   const forged = [];
@@ -162,6 +171,27 @@ describe("backtest", () => {
     const { status, stdout } = tcc("backtest -p clock.json", { input });
     expect([status, stdout]).toEqual([0, expect.stringContaining("1 cannot be determined")]);
     expect(tcc("backtest -p clock.json --strict", { input }).status).toBe(1);
+  });
+
+  test("reports limits, and names what it did not test", () => {
+    const input = jsonLines([transcript("t", ["a"], ["b"])]);
+    write("short.json", { tools: ["*"], max_steps: 1 });
+    expect(tcc("backtest -p short.json", { input })).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/max_steps makes 1 change.*stop after step 1/s),
+    });
+    write("cheap.json", { tools: ["*"], max_tokens: 1 });
+    expect(tcc("backtest -p cheap.json", { input })).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining("Not tested: max_tokens"),
+    });
+    expect(tcc("backtest -p cheap.json --strict", { input }).status).toBe(1);
+  });
+
+  test("points out the tools that a profile names and nothing called", () => {
+    const rules = [{ id: "r", tools: ["refnud", "get_*"], require: "true" }];
+    write("typo.json", { tools: ["*"], rules, tool_quotas: { refund: 9, wipe: 0 } });
+    expect(tcc("backtest sessions -p typo.json").stdout).toContain("Never called: refnud, wipe.");
   });
 
   test("needs a name when the file has several profiles", () => {

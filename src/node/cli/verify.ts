@@ -1,6 +1,8 @@
+import { basename } from "node:path";
 import { InvalidArgumentError } from "commander";
 import { verify as verifyLog } from "../../core/audit/verify.js";
 import type { Head } from "../../core/log/chain.js";
+import { ControlError } from "../../core/model/errors.js";
 import { command, misuse } from "./command.js";
 import { nameOf } from "./files.js";
 import { eachSession, withInputs, type InputOptions } from "./inputs.js";
@@ -31,9 +33,17 @@ export const verify = withInputs(
     const { head } = options;
     const tally = new Tally(options);
     let seen = 0;
+    let first: { file: string; line: number } | undefined;
     await eachSession(paths, { ...options, damaged: "pass" }, async (input) => {
       if (!input.lines) throw misuse("it is a transcript, and only a log has hashes to verify.");
       if (head && seen++ > 0) throw misuse("--head is for one session. Choose it with --session.");
+      // A store keeps one chain in <session>.jsonl, so there a second start is damage.
+      const stored = basename(input.file) === `${input.id}.jsonl`;
+      if (stored && first?.file === input.file && input.line > first.line) {
+        const message = `it starts again at line ${input.line}, so the file has two histories.`;
+        throw new ControlError("corrupt_log", message);
+      }
+      if (stored) first = { file: input.file, line: input.line };
       const result = verifyLog(input.lines, { head });
       await tally.add(
         input,
