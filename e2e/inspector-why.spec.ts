@@ -94,3 +94,10 @@ test("tells a rule that could not be evaluated from one that was false", async (
   await expect(rule).toContainText("could not be evaluated");
   await expect(rule).not.toContainText("was false");
 });
+
+test("arguments cannot reorder what is shown", async ({ show }) => {
+  const tab = await show({ script: [["refund", { orderId: "\u202e71", amount: 1 }]] });
+  const call = tab.getByRole("row").filter({ hasText: '"\\u202e71"' });
+  await call.click();
+  await expect(tab.locator("pre").filter({ hasText: '"orderId": "\\u202e71"' })).toBeVisible();
+});

@@ -3,6 +3,13 @@ import { clip, isObject, type Json } from "../core/json/json.js";
 /** The most characters of a value or a message that a row holds. */
 export const PREVIEW_LENGTH = 400;
 
+/** Spells out the marks that reorder text, with which an amount or an account could read backwards. */
+export const inOrder = (text: string): string =>
+  text.replace(
+    /\p{Bidi_Control}/gu,
+    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+
 /** A value on one line, with an object's outer braces and quoted keys left out. */
 export function preview(value: Json): string {
   const text = isObject(value)
@@ -10,7 +17,7 @@ export function preview(value: Json): string {
         .map(([key, item]) => `${key}: ${JSON.stringify(item)}`)
         .join(", ")
     : JSON.stringify(value);
-  return clip(text, PREVIEW_LENGTH);
+  return inOrder(clip(text, PREVIEW_LENGTH));
 }
 
 export function duration(ms: number | undefined): string {

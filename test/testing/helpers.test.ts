@@ -60,14 +60,17 @@ describe("assertToolOrder", () => {
   });
 
   test("keeps a long diff short, and control characters out of it", () => {
-    const tool_calls = Array.from({ length: 2000 }, () => ({ function: { name: "a\u001b[2J" } }));
+    const tool_calls = Array.from({ length: 2000 }, () => ({
+      function: { name: "a\u001b[2J\u202e" },
+    }));
     const events = importTranscript([{ role: "assistant", tool_calls }]);
     expect(thrown(() => assertToolOrder(events, ["b"])).message).toMatch(
       /index 0:\n- b\n\+ a.\[2J/,
     );
-    const { message } = thrown(() => assertToolOrder(events, Array(1999).fill("a\u001b[2J")));
+    const { message } = thrown(() => assertToolOrder(events, Array(1999).fill("a\u001b[2J\u202e")));
     expect(message).toContain("… 1993 more");
     expect(message).not.toContain("\u001b");
+    expect(message).not.toContain("\u202e");
   });
 
   test.each([[[]], [Promise.resolve([])], ["text"], [["a line"]], [undefined]])(

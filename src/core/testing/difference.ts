@@ -12,7 +12,9 @@ const MAX_EDITS = 500;
 export function mismatch(summary: string, lines: string[], actual: unknown, expected: unknown) {
   const more = lines.length > MAX_LINES ? [`… and ${lines.length - MAX_LINES} more lines`] : [];
   // Names and arguments come from a model, and are about to be printed in a terminal.
-  const shown = lines.slice(0, MAX_LINES).map((line) => line.replace(/\p{Cc}/gu, "\uFFFD"));
+  const shown = lines
+    .slice(0, MAX_LINES)
+    .map((line) => line.replace(/[\p{Cc}\p{Bidi_Control}]/gu, "\uFFFD"));
   const message = [summary, "", ...shown, ...more].join("\n");
   return Object.assign(new Error(message), { name: "AssertionError", actual, expected });
 }

@@ -1,5 +1,6 @@
 import { useMemo, useState } from "react";
 import { clip, type Json } from "../../core/json/json.js";
+import { inOrder } from "../format.js";
 
 /** Laying text out is what costs, so a long value is shown a piece at a time. */
 const PIECE = 8000;
@@ -22,7 +23,7 @@ export function Value({ label, value, open }: { label: string; value: Json; open
     <details className="value" open={isOpen} onToggle={(e) => setToggled(e.currentTarget.open)}>
       <summary>
         <b>{label}</b>
-        {!isOpen && <code className="dim clip">{clip(text, 300)}</code>}
+        {!isOpen && <code className="dim clip">{inOrder(clip(text, 300))}</code>}
         {text.length > SHORT && <span className="dim size">{size(text.length)}</span>}
       </summary>
       {isOpen && (
@@ -44,7 +45,8 @@ export function Value({ label, value, open }: { label: string; value: Json; open
 
 /** Text in a box. In JSON, keys are set apart from values. */
 export function Code({ text, plain }: { text: string; plain?: boolean }) {
-  const parts = plain ? [text] : text.split(/^( *"(?:[^"\\\n]|\\.)*")(?=:)/m);
+  const shown = inOrder(text);
+  const parts = plain ? [shown] : shown.split(/^( *"(?:[^"\\\n]|\\.)*")(?=:)/m);
   return (
     <pre className="code">{parts.map((part, i) => (i % 2 ? <i key={i}>{part}</i> : part))}</pre>
   );
