@@ -2,8 +2,9 @@ import { exceeds } from "../json/bounded.js";
 import { sameJson } from "../json/canonical.js";
 import type { LogEvent } from "../model/event.js";
 import type { Profile, ResolvedProfile } from "../model/profile.js";
+import { limitReached } from "../policy/next.js";
 import type { Fold } from "../state/fold.js";
-import type { Call, Turn } from "../state/types.js";
+import type { Call } from "../state/types.js";
 
 /** A turn that a limit would stop or let go on, or a result that a limit would turn into a failure. */
 export interface LimitChange {
@@ -25,16 +26,6 @@ export interface Untested {
 
 const VOTING = ["proposalN", "aggregate", "minAgreement", "maxRetriesOnNoConsensus"] as const;
 const TURN_LIMIT = /^max_(refused_finishes|calls|steps|tokens)$/;
-
-/** The limit that keeps a turn from another step, in the order in which the loop looks. */
-function reached(turn: Turn, profile: ResolvedProfile): [string, number] | undefined {
-  const { maxRefusedFinishes, maxCalls, maxSteps, maxTokens } = profile;
-  if (turn.refusedFinishes > 0 && turn.refusedFinishes >= maxRefusedFinishes)
-    return ["max_refused_finishes", maxRefusedFinishes];
-  if (turn.calls > maxCalls) return ["max_calls", maxCalls];
-  if (turn.steps >= maxSteps) return ["max_steps", maxSteps];
-  return maxTokens && turn.tokens >= maxTokens ? ["max_tokens", maxTokens] : undefined;
-}
 
 /** Tests the settings that act outside decisions, on one session. Show it every event, in order. */
 export class Limits {
@@ -85,7 +76,7 @@ export class Limits {
     if (!turn || turn.index === this.#stopped) return;
     if (start?.imported && this.profile.maxTokens)
       this.#skip("max_tokens", "A transcript has no token counts.");
-    const [setting, most] = reached(turn, this.profile) ?? [];
+    const [setting, most] = limitReached(turn, this.profile) ?? [];
     if (!setting) return;
     this.#stopped = turn.index;
     const reason = `The turn would stop after step ${turn.steps}, at its ${setting} of ${most}.`;
@@ -94,7 +85,7 @@ export class Limits {
 
   #end({ seq, status, reason: setting }: LogEvent<"end">, { modelTurn: turn }: Fold): void {
     if (!turn || status !== "stopped" || !TURN_LIMIT.test(setting)) return;
-    if (turn.index === this.#stopped || reached(turn, this.profile)) return;
+    if (turn.index === this.#stopped || limitReached(turn, this.profile)) return;
     const reason = `The turn stopped at its ${setting}, and would now go on.`;
     this.changes.push({ seq, turn: turn.index, setting, reason });
   }

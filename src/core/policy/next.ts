@@ -1,4 +1,5 @@
 import type { EventBody } from "../model/event.js";
+import type { ResolvedProfile } from "../model/profile.js";
 import type { Fold } from "../state/fold.js";
 import type { Call, Step, Turn } from "../state/types.js";
 
@@ -77,21 +78,23 @@ function nextIn(fold: Fold, turn: Turn, local: Local): Action | undefined {
     if (verdict === "allow") return end("done", "finished");
     if (turn.disagreements > profile.maxRetriesOnNoConsensus)
       return end("stopped", "no_consensus", code, reason);
-    if (turn.refusedFinishes >= profile.maxRefusedFinishes)
-      return end("stopped", "max_refused_finishes", code, reason);
   }
-  const stop = (limit: string, most: number) =>
-    end(
-      "stopped",
-      limit,
-      limit,
-      `The turn reached its ${limit} of ${most}. Send a message to go on, or raise the limit.`,
-    );
-  if (turn.calls > profile.maxCalls) return stop("max_calls", profile.maxCalls);
-  if (turn.steps >= profile.maxSteps) return stop("max_steps", profile.maxSteps);
-  if (profile.maxTokens && turn.tokens >= profile.maxTokens)
-    return stop("max_tokens", profile.maxTokens);
-  return { type: "propose", turn };
+  const [limit, most] = limitReached(turn, profile) ?? [];
+  if (!limit) return { type: "propose", turn };
+  if (limit === "max_refused_finishes")
+    return end("stopped", limit, step?.decision?.code, step?.decision?.reason);
+  const message = `The turn reached its ${limit} of ${most}. Send a message to go on, or raise the limit.`;
+  return end("stopped", limit, limit, message);
+}
+
+/** The limit that keeps a turn from another step, by its name in a profile file. */
+export function limitReached(turn: Turn, profile: ResolvedProfile): [string, number] | undefined {
+  const { maxRefusedFinishes, maxCalls, maxSteps, maxTokens } = profile;
+  if (turn.refusedFinishes >= maxRefusedFinishes)
+    return ["max_refused_finishes", maxRefusedFinishes];
+  if (turn.calls > maxCalls) return ["max_calls", maxCalls];
+  if (turn.steps >= maxSteps) return ["max_steps", maxSteps];
+  return maxTokens && turn.tokens >= maxTokens ? ["max_tokens", maxTokens] : undefined;
 }
 
 /** Whether a step asks for a decision of its own. A truncated or empty one does not. */
