@@ -35,6 +35,8 @@ export default defineConfig({
     include: ["test/**/*.test.{ts,tsx}"],
     alias: sourceAliases("node"),
     setupFiles: ["test/support/replay-all.ts"],
+    // The default leaves one core free, which on two cores is half the machine.
+    maxWorkers: "100%",
     // Generous, because no test measures speed and a busy machine must not fail one.
     testTimeout: 120_000,
     hookTimeout: 300_000,

@@ -63,9 +63,10 @@ describe.skipIf(process.platform === "win32")("a paused driver is cancelled, the
       expect(statuses(state, "refund")).toEqual(["unknown", "ok"]);
       // A driver that wakes in its sync may hear of the cancel before it starts the tool.
       if (point !== "sync refund") expect(refunds).toHaveLength(1);
-      expect(added).toMatchObject(
-        refunds.map(({ call }) => ({ type: "settlement", call, ran: true, late: true })),
-      );
+      const { id } = state.calls.find(({ tool }) => tool === "refund");
+      expect(added).toMatchObject([
+        { type: "settlement", call: id, ran: refunds.length === 1, late: true },
+      ]);
       expect(effects.map(({ tool }) => tool)).not.toContain("mail");
     },
   );
