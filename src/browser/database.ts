@@ -1,4 +1,5 @@
 import { openDB, type DBSchema, type IDBPDatabase, type IDBPTransaction } from "idb";
+import { pause } from "../core/model/clock.js";
 import { ControlError, messageOf } from "../core/model/errors.js";
 
 /** Events carry their own format number, so a new format needs no new database version. */
@@ -38,8 +39,6 @@ const REMEDIES: Record<string, string> = {
 export const keysOf = (session: string, from = -1, to: number | [] = []) =>
   IDBKeyRange.bound([session, from], [session, to], false, true);
 
-export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
-
 /** A connection that opens on first use and again whenever it is lost. */
 export class Database {
   #connection?: Promise<IDBPDatabase<Schema>>;
@@ -78,7 +77,7 @@ export class Database {
         if (this.#connection === connection) this.#connection = undefined;
         db?.close();
         if (retry === RETRIES || !LOST.includes(name)) throw this.failure(cause);
-        await sleep(100 * retry);
+        await pause(100 * retry);
       }
     }
   }

@@ -1,7 +1,8 @@
 import { unwrap } from "idb";
 import type { Lease } from "../core/log/event-log.js";
+import { pause } from "../core/model/clock.js";
 import { randomId } from "../core/model/ids.js";
-import { keysOf, sleep, type Database } from "./database.js";
+import { keysOf, type Database } from "./database.js";
 
 const EXPIRY_MS = 5000;
 const RENEW_MS = 1000;
@@ -98,7 +99,7 @@ const expiringLock: Lock = async (db, session, wait, lose) => {
     });
 
   while (!(await claim(false))) {
-    if (wait) await sleep(POLL_MS);
+    if (wait) await pause(POLL_MS);
     if (!wait || wait.aborted) return undefined;
   }
   // A failed renewal is left to the next one, which learns whether the row was replaced meanwhile.

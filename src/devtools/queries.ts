@@ -7,6 +7,7 @@ import {
 } from "@tanstack/react-query";
 import { useCallback, useEffect, useSyncExternalStore } from "react";
 import type { SessionPage } from "../core/log/event-log.js";
+import { pause } from "../core/model/clock.js";
 import type { SessionState } from "../core/state/types.js";
 import type { PanelSource, SessionView } from "./source.js";
 
@@ -53,7 +54,7 @@ export function useSessionList(source: PanelSource) {
     async function refresh() {
       refreshing = true;
       while (stale) {
-        await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+        await pause(REFRESH_MS);
         stale = false;
         await client.invalidateQueries({ queryKey: LIST });
       }
@@ -100,7 +101,7 @@ export function useChainCheck(view: SessionView) {
     queryKey: ["chain", view.state.id],
     async queryFn({ signal }) {
       if (!view.check) return true;
-      await new Promise((resolve) => setTimeout(resolve, FIRST_PAINT_MS));
+      await pause(FIRST_PAINT_MS);
       await view.check(signal);
       return true;
     },

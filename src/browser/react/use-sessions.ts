@@ -1,6 +1,7 @@
 import { useMemo, useSyncExternalStore } from "react";
 import type { SessionEntry } from "../../core/log/event-log.js";
 import type { SessionSource } from "../../core/loop/session.js";
+import { pause } from "../../core/model/clock.js";
 import { failureOf, type Failure } from "../../core/model/errors.js";
 import { sameItems } from "./messages.js";
 
@@ -73,7 +74,7 @@ function sessionList(source: SessionSource, limit: number | undefined) {
         ...(await list().catch((error: unknown) => ({ error: failureOf(error, "error") }))),
         loading: false,
       });
-      await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+      await pause(PAUSE_MS);
     }
     listing = false;
   }

@@ -1,6 +1,7 @@
 import type { Lease } from "../log/event-log.js";
-import { ControlError } from "../model/errors.js";
+import { ControlError, ignore } from "../model/errors.js";
 import type { EventBody } from "../model/event.js";
+import type { Policy } from "../model/profile.js";
 import type { Fold } from "../state/fold.js";
 import {
   approvalEvent,
@@ -26,8 +27,6 @@ export interface Admitted {
   readonly turn?: number;
   readonly rest: Promise<void>;
 }
-
-const ignore = () => {};
 
 /** The first half of each command: check it, append its event, and set the driver going. */
 export class Admissions {
@@ -65,10 +64,7 @@ export class Admissions {
       const turn = await this.#append(lease, message, (current) => {
         // With the lease in hand, a run that looks live has lost its driver, and is superseded.
         if (!lease && current.status === "running") throw busy();
-        if (!policy) return [message];
-        if (policy.digest === current.policy?.digest)
-          return [{ ...message, policy: policy.digest }];
-        return [message, { type: "policy", turn: current.turns.items.length, ...policy }];
+        return policy ? opening(current, message, policy) : [message];
       });
       return { turn, rest: driver.rest(lease) };
     });
@@ -162,9 +158,7 @@ export class Admissions {
       await this.journal.commit((current) => {
         const turn = current.turns.items.length;
         const end = { type: "end", turn, status: "done", reason: "host" } as const;
-        return policy.digest === current.policy?.digest
-          ? [{ ...message, policy: policy.digest }, end]
-          : [message, { type: "policy", turn, ...policy }, end];
+        return [...opening(current, message, policy), end];
       }, true);
     });
   }
@@ -215,6 +209,13 @@ export class Admissions {
     }
     return turn ?? this.journal.fold.latestTurn?.index ?? -1;
   }
+}
+
+/** The events that start a turn under `policy`, which is logged only if it is new. */
+function opening(fold: Fold, message: EventBody<"message">, policy: Policy): EventBody[] {
+  return policy.digest === fold.policy?.digest
+    ? [{ ...message, policy: policy.digest }]
+    : [message, { type: "policy", turn: fold.turns.items.length, ...policy }];
 }
 
 const busy = () =>

@@ -1,7 +1,7 @@
 import { cleanJson, exactJson } from "../json/bounded.js";
 import { sameJson } from "../json/canonical.js";
 import { isList, isObject, type Json } from "../json/json.js";
-import { ControlError } from "../model/errors.js";
+import { ControlError, misuse } from "../model/errors.js";
 import type { EventBody, LogEvent } from "../model/event.js";
 import type { ContentPart } from "../model/proposal.js";
 import { quote } from "../model/suggest.js";
@@ -12,8 +12,6 @@ import type { Call } from "../state/types.js";
 // Each command's checks and its event. None of this appends or runs anything.
 
 const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
-
-const misuse = (message: string) => new ControlError("invalid_argument", message);
 
 export const notFound = (id: string): ControlError =>
   new ControlError(

@@ -1,5 +1,5 @@
 import { exactJson } from "../json/bounded.js";
-import { isObject, type Json } from "../json/json.js";
+import { deepFreeze, isObject, type Json } from "../json/json.js";
 import { codeOf, ControlError, messageOf, ToolCallError, ToolFault } from "../model/errors.js";
 import { createContext, type Grant, type GrantedContext } from "../tools/context.js";
 import type { ToolHandler } from "../tools/define.js";
@@ -95,7 +95,7 @@ export const threw = (error: unknown): Message => ({
 async function answer(handler: ToolHandler<never>, args: unknown, grant: Grant): Promise<Message> {
   try {
     // Nothing aborts this signal: the whole worker is terminated instead.
-    const ctx = createContext(refrozen(grant), new AbortController());
+    const ctx = createContext(deepFreeze(grant), new AbortController());
     const value = await handler(refrozen(args) as never, ctx);
     // From `reconcile`, undefined means "no telling", so it must not become null.
     if (value === undefined) return { toolcallcontrol: "returned", value };
@@ -108,7 +108,7 @@ async function answer(handler: ToolHandler<never>, args: unknown, grant: Grant):
   }
 }
 
-/** Cloning thaws what the loop froze. */
+/** Cloning thaws what the loop froze. A wrapper may pass on what is not JSON, and cannot be frozen. */
 function refrozen<T>(value: T): T {
   const copy = exactJson(value, Infinity);
   return copy.ok ? (copy.value as T) : value;

@@ -2,7 +2,7 @@ import { readChain, seal, type Head } from "../log/chain.js";
 import type { EventLog } from "../log/event-log.js";
 import { notify } from "../log/listeners.js";
 import { systemClock, type Clock } from "../model/clock.js";
-import { codeOf, ControlError, failureOf, messageOf } from "../model/errors.js";
+import { codeOf, ControlError, failureOf, ignore, messageOf } from "../model/errors.js";
 import type { EventBody, LogEvent } from "../model/event.js";
 import { Fold } from "../state/fold.js";
 import { NO_OVERLAY, snapshot, type Overlay } from "../state/snapshot.js";
@@ -12,7 +12,6 @@ import type { SessionState } from "../state/types.js";
 export type Build = (fold: Fold, at: number) => readonly EventBody[];
 
 const FLUSH = { flush: true };
-const ignore = () => {};
 
 /** Anything that a store throws, as an error with a storage code. */
 export function storageError(error: unknown): unknown {

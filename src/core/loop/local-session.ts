@@ -1,5 +1,5 @@
 import { sameJson } from "../json/canonical.js";
-import { ControlError } from "../model/errors.js";
+import { ControlError, ignore } from "../model/errors.js";
 import { resultOf } from "../state/snapshot.js";
 import type { RunResult, SessionState } from "../state/types.js";
 import { Admissions, type Admitted } from "./admissions.js";
@@ -10,8 +10,6 @@ import type { Journal } from "./journal.js";
 import { Loop } from "./loop.js";
 import type { Setup } from "./options.js";
 import type { Session } from "./session.js";
-
-const ignore = () => {};
 
 /** A session that is driven in this process. Each command is admitted, then waits for rest. */
 export class LocalSession implements Session {

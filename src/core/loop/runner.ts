@@ -3,10 +3,10 @@ import type { EventLog, SessionPage } from "../log/event-log.js";
 import { listOwned } from "../log/listing.js";
 import { MemoryEventLog } from "../log/memory.js";
 import { systemClock } from "../model/clock.js";
-import { ControlError } from "../model/errors.js";
+import { misuse } from "../model/errors.js";
 import { randomId } from "../model/ids.js";
+import { assertKnown } from "../model/options.js";
 import type { Routing } from "../model/profile.js";
-import { quote, suggest } from "../model/suggest.js";
 import { allowedTools, checkRequirements } from "../profile/fit.js";
 import { readRouting, routesOf } from "../profile/read.js";
 import { Report } from "../profile/shape.js";
@@ -50,15 +50,9 @@ export class LoopRunner implements SessionSource {
       clock = systemClock,
     } = options;
     if (!registry?.manifests)
-      throw new ControlError(
-        "invalid_argument",
-        "A LoopRunner needs a registry: new ToolRegistry({ tools }).",
-      );
+      throw misuse("A LoopRunner needs a registry: new ToolRegistry({ tools }).");
     if (classifier && !options.routing)
-      throw new ControlError(
-        "invalid_argument",
-        "A classifier needs a routing, to turn its labels into profiles.",
-      );
+      throw misuse("A classifier needs a routing, to turn its labels into profiles.");
     if (
       options.constraints &&
       !(
@@ -66,10 +60,7 @@ export class LoopRunner implements SessionSource {
         Object.values(options.constraints).every((each) => typeof each === "function")
       )
     ) {
-      throw new ControlError(
-        "invalid_argument",
-        "Give constraints by name: { inStock: (call) => ... }.",
-      );
+      throw misuse("Give constraints by name: { inStock: (call) => ... }.");
     }
     this.log = log;
     this.registry = registry;
@@ -96,7 +87,7 @@ export class LoopRunner implements SessionSource {
    * `operator_not_approved` if the profile names a tool that is not installed or is withheld.
    */
   async createSession(options: SessionOptions = {}): Promise<Session> {
-    assertKnown(options, "createSession", "id profile context instructions  owner");
+    assertKnown(options, "createSession", "id profile context instructions owner");
     const setup = this.#setup;
     const session = this.#sessions.get(options.id ?? setup.ids());
     const { journal } = session;
@@ -112,8 +103,7 @@ export class LoopRunner implements SessionSource {
       options.context === undefined
         ? undefined
         : readJson(options.context, "The context", MAX_CONTEXT_BYTES);
-    if (context !== undefined && !isObject(context))
-      throw new ControlError("invalid_argument", "The context must be an object.");
+    if (context !== undefined && !isObject(context)) throw misuse("The context must be an object.");
     if (profile !== undefined || !setup.classifier)
       await currentPolicy(setup, routeOf(setup, profile), instructions, true);
     await journal.commit(
@@ -154,19 +144,6 @@ export class LoopRunner implements SessionSource {
   watchSessions(listener: () => void): () => void {
     return this.log.subscribe(() => listener());
   }
-}
-
-/** A misspelled option could silently drop a safeguard. */
-function assertKnown(options: object, what: string, names: string): void {
-  if (!isObject(options))
-    throw new ControlError("invalid_argument", `${what} takes an object of options.`);
-  const known = names.split(" ");
-  const wrong = Object.keys(options).find((key) => !known.includes(key));
-  if (wrong)
-    throw new ControlError(
-      "invalid_argument",
-      `${what} has no option ${quote(wrong)}. ${suggest(wrong, known)}`,
-    );
 }
 
 function checkedRouting(given: Routing, { profiles, manifests }: ToolRegistry): Routing {

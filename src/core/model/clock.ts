@@ -16,3 +16,17 @@ export const systemClock: Clock = {
 
 /** The longest delay that `setTimeout` can hold; a longer one would fire at once. */
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** Resolves after `ms`, or as soon as `signal` is aborted. */
+export function pause(ms: number, signal?: AbortSignal, clock = systemClock): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const over = () => {
+      signal?.removeEventListener("abort", abort);
+      resolve();
+    };
+    const abort = () => (stop(), over());
+    signal?.addEventListener("abort", abort);
+    const stop = clock.after(ms, over);
+  });
+}

@@ -115,3 +115,10 @@ export function messageOf(error: unknown): string {
 export function failureOf(error: unknown, fallback: string): Failure {
   return { code: clip(codeOf(error) || fallback, 128), message: messageOf(error) };
 }
+
+/** The error for an argument or an option that cannot be used. */
+export const misuse = (message: string): ControlError =>
+  new ControlError("invalid_argument", message);
+
+/** For a result or a failure that is of no interest, or that is reported elsewhere. */
+export const ignore = (): void => {};

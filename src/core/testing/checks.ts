@@ -1,10 +1,9 @@
 import { clip } from "../json/json.js";
+import { pause } from "../model/clock.js";
 import { codeOf, messageOf, type ErrorCode } from "../model/errors.js";
 
 /** How long a store may take over something that must happen. Only a failing case waits so long. */
 const PATIENCE_MS = 10_000;
-
-export const pause = (ms: number) => new Promise<void>((resolve) => setTimeout(resolve, ms));
 
 export function check(condition: unknown, rule: string): asserts condition {
   if (!condition) throw new Error(`Expected that ${rule}.`);

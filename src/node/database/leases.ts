@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Lease } from "../../core/log/event-log.js";
+import { ignore } from "../../core/model/errors.js";
 import { randomId } from "../../core/model/ids.js";
 import type { Backend, Claim } from "./backend.js";
 import { Batcher } from "./batcher.js";
 
 const WAIT_MS = 100;
 const BEATS_PER_TERM = 4;
-const ignore = () => {};
 
 /** A store's leases. One timer renews them all, and one serves all who wait. */
 export class Leases {

@@ -28,9 +28,3 @@ export function readMs(value: unknown, option: string, least: number): number {
     `The option "${option}" is a number of milliseconds from ${least} to 3,600,000.`,
   );
 }
-
-export function assertNoOthers(others: object, store: string): void {
-  const [name] = Object.keys(others);
-  if (name === undefined) return;
-  throw new ControlError("invalid_argument", `${store} has no option ${JSON.stringify(name)}.`);
-}

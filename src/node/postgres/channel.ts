@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LogChange } from "../../core/log/event-log.js";
+import { ignore } from "../../core/model/errors.js";
 import { isSessionId, randomId } from "../../core/model/ids.js";
 import { hint, type Push, type Watcher } from "../database/watcher.js";
 import type { Connection, PostgresPool } from "./connection.js";
@@ -11,7 +12,6 @@ const CHECK_MS = 2000;
 /** A connection that has delivered nothing for this long is replaced. */
 const DEAF_MS = 15_000;
 const MAX_PAYLOAD = 7800;
-const ignore = () => {};
 
 interface Listener {
   connect(): Promise<unknown>;

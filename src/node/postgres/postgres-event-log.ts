@@ -1,5 +1,6 @@
+import { assertKnown } from "../../core/model/options.js";
 import { DatabaseEventLog } from "../database/database-event-log.js";
-import { assertNoOthers, readMs, readName } from "../database/setup.js";
+import { readMs, readName } from "../database/setup.js";
 import { PostgresBackend } from "./backend.js";
 import { Channel } from "./channel.js";
 import { assertPool, Connection, type PostgresPool } from "./connection.js";
@@ -31,15 +32,14 @@ export interface PostgresEventLogOptions {
  */
 export class PostgresEventLog extends DatabaseEventLog {
   constructor(pool: PostgresPool, options: PostgresEventLogOptions = {}) {
+    assertKnown(options, "PostgresEventLog", "schema leaseMs pollMs retryForMs listen");
     const {
       schema = "toolcallcontrol",
       leaseMs = 4000,
       pollMs = 250,
       retryForMs = 10_000,
       listen = pool,
-      ...others
     } = options;
-    assertNoOthers(others, "PostgresEventLog");
     assertPool(pool, "PostgresEventLog");
     if (listen !== false) assertPool(listen, 'The option "listen"');
     const times = { leaseMs: readMs(leaseMs, "leaseMs", 100), pollMs: readMs(pollMs, "pollMs", 1) };

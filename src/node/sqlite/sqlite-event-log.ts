@@ -1,5 +1,6 @@
+import { assertKnown } from "../../core/model/options.js";
 import { DatabaseEventLog } from "../database/database-event-log.js";
-import { assertNoOthers, readMs, readName } from "../database/setup.js";
+import { readMs, readName } from "../database/setup.js";
 import { SqliteBackend } from "./backend.js";
 import { Connection, type SqliteDatabase } from "./connection.js";
 
@@ -26,8 +27,8 @@ export interface SqliteEventLogOptions {
  */
 export class SqliteEventLog extends DatabaseEventLog {
   constructor(db: SqliteDatabase, options: SqliteEventLogOptions = {}) {
-    const { prefix = "tcc_", leaseMs = 4000, pollMs = 50, retryForMs = 10_000, ...rest } = options;
-    assertNoOthers(rest, "SqliteEventLog");
+    assertKnown(options, "SqliteEventLog", "prefix leaseMs pollMs retryForMs");
+    const { prefix = "tcc_", leaseMs = 4000, pollMs = 50, retryForMs = 10_000 } = options;
     super(
       new SqliteBackend(
         new Connection(db, readName(prefix, "prefix"), readMs(retryForMs, "retryForMs", 0)),

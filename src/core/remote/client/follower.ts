@@ -1,8 +1,8 @@
-import { systemClock } from "../../model/clock.js";
+import { pause, systemClock } from "../../model/clock.js";
 import { failureOf } from "../../model/errors.js";
 import { MAX_WATCHED, type Frame } from "../protocol.js";
 import type { Replica } from "./replica.js";
-import { backoff, isPassing, pause, refused, type Transport } from "./transport.js";
+import { backoff, isPassing, refused, type Transport } from "./transport.js";
 
 /** A session that wants news. */
 export interface Follow {

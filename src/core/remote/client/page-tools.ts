@@ -2,7 +2,7 @@ import { deepFreeze } from "../../json/json.js";
 import { execute } from "../../loop/execute.js";
 import { Handlers } from "../../loop/handlers.js";
 import { resultOfReturn, type Result } from "../../loop/result.js";
-import { systemClock } from "../../model/clock.js";
+import { pause, systemClock } from "../../model/clock.js";
 import { codeOf, failureOf } from "../../model/errors.js";
 import { randomId } from "../../model/ids.js";
 import { turnInFlight } from "../../policy/next.js";
@@ -11,7 +11,7 @@ import type { ToolContext } from "../../tools/context.js";
 import type { AnyTool } from "../../tools/define.js";
 import { GRACE_MS, type Reply, type SessionCommand } from "../protocol.js";
 import type { Replica } from "./replica.js";
-import { isPassing, pause } from "./transport.js";
+import { isPassing } from "./transport.js";
 
 /** The rest between attempts at a claim while the server cannot be reached. */
 const CLAIM_AGAIN_MS = 1000;

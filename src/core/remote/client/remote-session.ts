@@ -3,7 +3,7 @@ import type { EventLog } from "../../log/event-log.js";
 import { readContent, readJson } from "../../loop/commands.js";
 import type { ApproveOptions, Session } from "../../loop/session.js";
 import { systemClock } from "../../model/clock.js";
-import { failureOf } from "../../model/errors.js";
+import { failureOf, ignore } from "../../model/errors.js";
 import { randomId } from "../../model/ids.js";
 import { resultOf } from "../../state/snapshot.js";
 import type { RunResult, SessionState } from "../../state/types.js";
@@ -25,7 +25,6 @@ export interface Link {
 /** After this long without news of a run, the server is asked to make sure that it has a driver. */
 const NUDGE_MS = 3000;
 
-const ignore = () => {};
 const json = (value: unknown, what: string, read = exactJson) =>
   value === undefined ? undefined : readJson(value, what, Infinity, read);
 

@@ -5,7 +5,7 @@ import {
   type ErrorCode,
   type Failure,
 } from "../../model/errors.js";
-import { systemClock } from "../../model/clock.js";
+import { pause, systemClock } from "../../model/clock.js";
 import type { Command, Frame, Reply, Watched } from "../protocol.js";
 
 /** A way to reach a server. Both methods throw `unreachable` if the connection fails. */
@@ -26,19 +26,6 @@ export const refused = ({ code, message }: Failure): ControlError =>
 /** Whether the same request may do better later. */
 export const isPassing = (error: unknown): boolean =>
   ["unreachable", "overloaded", "storage_error"].includes(codeOf(error) ?? "");
-
-export function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    if (signal?.aborted) return resolve();
-    const over = () => {
-      stop();
-      signal?.removeEventListener("abort", over);
-      resolve();
-    };
-    const stop = systemClock.after(ms, over);
-    signal?.addEventListener("abort", over);
-  });
-}
 
 /** Jitter keeps the pages that lost a server together from coming back together. */
 export const backoff = (failures: number): number =>

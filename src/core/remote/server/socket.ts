@@ -1,6 +1,6 @@
 import { exceeds } from "../../json/bounded.js";
 import { isObject } from "../../json/json.js";
-import { systemClock } from "../../model/clock.js";
+import { pause, systemClock } from "../../model/clock.js";
 import { ControlError } from "../../model/errors.js";
 import type { Socket } from "../protocol.js";
 import { Feed } from "./feed.js";
@@ -28,7 +28,7 @@ export function serveSocket(gate: Gate, request: Request, socket: Socket): void 
   // Sockets have no event for "drained".
   const drained = async () => {
     while (socket.readyState === OPEN && socket.bufferedAmount > MAX_BUFFERED) {
-      await new Promise<void>((resolve) => systemClock.after(50, resolve));
+      await pause(50);
     }
   };
 
