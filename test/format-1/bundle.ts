@@ -1,0 +1,60 @@
+/** What profiles.json says, as code spells it. It uses every key of a profile, a rule and a route. */
+export const BUNDLE = {
+  $schema: "../../../schema/profile.schema.json",
+  profiles: {
+    support: {
+      name: "Support",
+      description: "Refunds for delivered orders",
+      labels: ["shop"],
+      instructions: "Help with orders.",
+      tools: ["get_*", "refund@1", "confirm"],
+      traceRequirements: { read: 1 },
+      maxRefusedFinishes: 2,
+      toolQuotas: { refund: 3 },
+      maxSteps: 20,
+      maxCalls: 40,
+      maxTokens: 100_000,
+      maxCallsPerStep: 4,
+      timeoutMs: 60_000,
+      maxInputBytes: 4096,
+      maxOutputBytes: 8192,
+      repeats: "never",
+      capabilities: ["payments"],
+      allowedHosts: ["payments.example"],
+      rules: [
+        {
+          id: "look-first",
+          tools: ["refund"],
+          reason: "Look up the order; it must be delivered.",
+          after: {
+            tools: ["get_order"],
+            same: ["orderId"],
+            where: "prior.output.status == 'delivered'",
+            since: { tools: ["confirm"], tags: ["money"] },
+          },
+        },
+        { id: "one-refund", tools: ["refund"], once: ["orderId"], otherwise: "reject" },
+        { id: "large", tags: ["money"], require: "args.amount <= 100", otherwise: "ask" },
+        {
+          id: "checked",
+          on: "finish",
+          when: "counts.money > 0",
+          after: { tags: ["read"], since: { tags: ["money"] } },
+          otherwise: "warn",
+        },
+      ],
+    },
+    careful: {
+      tools: ["get_order"],
+      maxSteps: 2,
+      proposalN: 3,
+      aggregate: "majority",
+      minAgreement: 2,
+      maxRetriesOnNoConsensus: 1,
+    },
+  },
+  routing: {
+    labels: { refund: { profile: "support", traceRequirements: { read: 2 } } },
+    fallback: { profile: "careful" },
+  },
+};
