@@ -1,7 +1,8 @@
-// Installs what `npm start` and `npm test` need, so that both work on a fresh clone.
+// Installs what the npm scripts need, so that they work on a fresh clone.
 import { execSync, spawnSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { findChromium } from "./chromium.js";
+import { findNode24, installNode24 } from "./node24.js";
 import { findPostgres } from "./postgres.js";
 
 const run = (command) => execSync(command, { stdio: "inherit" });
@@ -9,6 +10,15 @@ const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ??
 const canUseApt = process.getuid?.() === 0 && existsSync("/usr/bin/apt-get");
 const apt = (name) =>
   run(`apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq ${name}`);
+
+// The tests that need one of these say so when it is missing, and the others still run.
+function attempt(what, install) {
+  try {
+    install();
+  } catch (error) {
+    console.warn(`Could not install ${what}: ${error.message}`);
+  }
+}
 
 if (modified("node_modules/.package-lock.json") < modified("package-lock.json")) {
   run("npm ci --ignore-scripts --no-audit --no-fund");
@@ -20,14 +30,6 @@ if (process.argv.includes("--browser") && !findChromium()) {
 }
 
 if (process.argv.includes("--databases")) {
-  // The tests that need either one say so when it is missing, and the others still run.
-  const attempt = (what, install) => {
-    try {
-      install();
-    } catch {
-      console.warn(`Could not install ${what}.`);
-    }
-  };
   const sqlite = spawnSync(process.execPath, ["-e", 'require("better-sqlite3")(":memory:")']);
   if (sqlite.status !== 0) {
     console.log("Building better-sqlite3, which can take a few minutes.");
@@ -35,3 +37,5 @@ if (process.argv.includes("--databases")) {
   }
   if (!findPostgres() && canUseApt) attempt("PostgreSQL", () => apt("postgresql"));
 }
+
+if (process.argv.includes("--node24") && !findNode24()) attempt("Node 24", installNode24);

@@ -3,12 +3,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { entries } from "../../scripts/source-aliases.js";
-import { installPacked, root } from "./installed.js";
+import { installPacked, readmeExample, root } from "./installed.js";
 
 // Other versions of React and zod than the ones that the package is built with.
 let app;
 beforeAll(() => {
-  app = installPacked("react@18", "react-dom@18", "zod@4.2", "openai@6");
+  app = installPacked("react@18", "react-dom@18", "zod@4.2", "openai@6", "ai@6");
 });
 afterAll(() => app?.remove());
 
@@ -25,6 +25,7 @@ const bundle = (code) =>
 
 test("every entry imports in plain Node and leaves no global behind", () => {
   const output = app.node(`
+    await import("ai"); // It has globals of its own.
     const before = new Set(Reflect.ownKeys(globalThis));
     for (const name of ${JSON.stringify(entries.map(([name]) => name))}) {
       if (Object.keys(await import(name)).length === 0) console.log("empty", name);
@@ -33,6 +34,11 @@ test("every entry imports in plain Node and leaves no global behind", () => {
     console.log(Reflect.ownKeys(globalThis).filter((key) => typeof key === "string" && !before.has(key)));
   `);
   expect(output).toBe("[]");
+});
+
+test.each(["react", "devtools"])('/%s starts with "use client"', (name) => {
+  const file = app.node(`console.log(import.meta.resolve("toolcallcontrol/${name}"))`);
+  expect(readFileSync(new URL(file), "utf8")).toMatch(/^"use client";/);
 });
 
 test("the panel renders on a server with the app's own React", () => {
@@ -50,10 +56,9 @@ test("the panel renders on a server with the app's own React", () => {
 });
 
 test("the README's example runs, with a second copy of zod", () => {
-  const [, example] = /```js\n(.*?)```/s.exec(readFileSync(join(root, "README.md"), "utf8"));
-  const printed = [...example.matchAll(/console\.log\(.*\); \/\/ (.*)/g)].map(([, line]) => line);
+  const { code, printed } = readmeExample();
   expect(printed.length).toBeGreaterThan(1);
-  expect(app.node(example).split("\n")).toEqual(printed);
+  expect(app.node(code).split("\n")).toEqual(printed);
 });
 
 test("a browser bundle needs no polyfill, and holds neither Node code nor the panel", () => {
