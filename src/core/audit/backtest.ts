@@ -46,6 +46,7 @@ export interface BacktestCall extends BacktestFinish {
   readonly approval?: "approved" | "denied" | "unknown";
 }
 
+/** What a profile makes of one session's decisions. */
 export interface Backtest {
   readonly calls: readonly BacktestCall[];
   readonly finishes: readonly BacktestFinish[];

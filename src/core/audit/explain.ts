@@ -54,12 +54,7 @@ export function explain(events: Iterable<LogEvent>, callId: string): Explanation
   );
 }
 
-/**
- * As `explain`, from a state that is already folded.
- *
- * @example
- * const { summary } = explainCall(session.state, session.state.calls[0]);
- */
+/** As `explain`, from a state that is already folded. */
 export function explainCall(state: SessionState, call: Call): Explanation {
   const { id, tool, args, status, approvals, dispatch, outcome, settlement, answer } = call;
   const { policy, kind } = state.turns[call.turn]!;

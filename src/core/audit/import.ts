@@ -13,6 +13,7 @@ import { findTool } from "../tools/specs.js";
 import { cannotImport, entriesOf, type Entry } from "./import-messages.js";
 import { inferManifests, manifestsOf } from "./import-tools.js";
 
+/** What a transcript does not say about itself. */
 export interface ImportOptions {
   /**
    * The tools that the model had: OpenAI, Anthropic or MCP declarations, tools from `defineTool`,

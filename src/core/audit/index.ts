@@ -2,7 +2,14 @@ export { importTranscript, type ImportOptions } from "./import.js";
 export { readSessions, type ReadOptions, type ReadSession } from "./read.js";
 export { verify, type Verification } from "./verify.js";
 export { replay, type Divergence, type Replay } from "./replay.js";
-export { explain, explainCall, type Explanation } from "./explain.js";
-export { backtest, type Backtest, type BacktestCall, type BacktestFinish } from "./backtest.js";
+export { explain, type Explanation } from "./explain.js";
+export {
+  backtest,
+  type Backtest,
+  type BacktestCall,
+  type BacktestFinish,
+  type Ruling,
+} from "./backtest.js";
+export type { LimitChange, Untested } from "./limits.js";
 export { exportLog } from "./export.js";
-export { redact } from "./redact.js";
+export { redact, type RedactOptions } from "./redact.js";

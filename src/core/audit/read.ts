@@ -8,6 +8,7 @@ import { manifestsOf } from "./import-tools.js";
 import { importTranscript, type ImportOptions } from "./import.js";
 import { BadInput, MAX_SESSION_CHARS, tooLarge, ValueReader, type Value } from "./read-values.js";
 
+/** The options of `readSessions`. Those of an import apply to each transcript. */
 export interface ReadOptions extends Omit<ImportOptions, "id"> {
   /** What to call the file in errors. */
   readonly name: string;

@@ -22,6 +22,7 @@ const OWN_CODES = new Set(
   tool_refused transcript_ended`.split(/\s+/),
 );
 
+/** The options of `redact`. */
 export interface RedactOptions {
   /** The copy's session id, if the original's says too much. */
   readonly id?: string;

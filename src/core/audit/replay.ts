@@ -26,6 +26,7 @@ export interface Divergence {
   readonly message: string;
 }
 
+/** What a replay checked, or the first place where it disagrees with the log. */
 export type Replay =
   | {
       readonly ok: true;

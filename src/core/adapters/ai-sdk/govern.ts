@@ -11,6 +11,7 @@ import { keyOf, latestLike, likenessOf, localSession, newKey } from "../host.js"
 import { assertRunsHere, schemaOf, type AiSdkTools } from "./contracts.js";
 import { approvalOf, latestUserText, type Approval } from "./transcript.js";
 
+/** The options of `governTools`. */
 export interface GovernOptions {
   /**
    * Whose word an approval in the messages is. Give it only if whoever sent them may approve.
@@ -113,6 +114,22 @@ function govern(
     return call && keyOf(journal.fold, call).startsWith(like) ? call : undefined;
   }
 
+  /** A provider that reuses its ids can make the same call again after the user's next message. */
+  function isForEarlier(call: Call, like: string, { messages }: CallOptions): boolean {
+    const { modelTurn, steps } = journal.fold;
+    return (
+      latestUserText(messages) !== textOf(modelTurn?.content ?? []) &&
+      steps.items.some(({ index, proposal }) => index < call.step && proposal.key?.startsWith(like))
+    );
+  }
+
+  /** The messages show only a call's first ask. A later one has other arguments or other rules. */
+  async function approve(call: Call, approval: Approval) {
+    const word = { by: approver, key: approvalKey(approval) };
+    const admitted = await session.begin.answer(call.id, true, word, 1).catch(unlessDecided);
+    await admitted?.rest;
+  }
+
   return {
     async needsApproval(input, options) {
       const approval = approvalOf(options.messages, options.toolCallId);
@@ -150,13 +167,16 @@ function govern(
       options.abortSignal?.addEventListener("abort", abandon);
       const remove = session.loop.handlers.add({ ...contract, run }, undefined, call.id);
       try {
-        if (approval?.clear && approver && call.status === "awaiting_approval")
-          await session
-            .approve(call.id, { by: approver, key: approvalKey(approval) })
-            .catch(unlessDecided);
+        const answers = approval?.clear && approver && call.status === "awaiting_approval";
+        if (answers && !isForEarlier(call, likeness(input, options), options))
+          await approve(call, approval);
         const result = await session.call(contract.id, JSON.stringify(input), { key });
         if (result.ok) return returned ? returned.value : result.output;
-        throw refusal(result.error);
+        if (approval || journal.fold.call(call.id)!.answer) throw refusal(result.error);
+        // It asked only as it started, when the AI SDK can no longer pause. Nothing could resume it.
+        await session.begin.abandon(key);
+        const message = `${result.error.message} This call did not run. Make it again to ask for approval.`;
+        throw refusal({ code: "cancelled", message });
       } finally {
         remove();
         options.abortSignal?.removeEventListener("abort", abandon);
@@ -174,8 +194,8 @@ const NOT_IN_LOG: Failure = {
 const refusal = (error: Failure) =>
   Object.assign(new Error(JSON.stringify({ error })), { code: error.code });
 
-function unlessDecided(error: unknown): void {
-  if (codeOf(error) !== "already_decided") throw error;
+function unlessDecided(error: unknown): undefined {
+  if (codeOf(error) !== "already_decided" && codeOf(error) !== "not_pending") throw error;
 }
 
 /** A tool may yield preliminary results. The last is its result. */

@@ -11,6 +11,7 @@ import { issuerOf } from "../shared/opaque.js";
 import { appendMessage, type PromptMessage } from "./prompt.js";
 import { Reply, type StreamPart } from "./reply.js";
 
+/** The options of an `AiSdkProposer`. */
 export interface AiSdkProposerOptions {
   /** A language model from a provider for version 6 or 7 of the AI SDK. */
   readonly model: {

@@ -28,6 +28,7 @@ const RESERVED = {
   mcp_servers: "registered tools, since the provider would run these without a decision",
 } as const;
 
+/** The options of an `AnthropicProposer`. */
 export interface AnthropicProposerOptions extends ModelOptions {
   /** Your client from the `@anthropic-ai/sdk` package. It may come from any installed copy. */
   readonly client: ModelOptions["client"] & {

@@ -1,6 +1,6 @@
 import { clip, isList, isObject, own, type Json, type JsonObject } from "../../json/json.js";
 import { MAX_TIMEOUT_MS } from "../../model/clock.js";
-import { ControlError, messageOf, ToolFault } from "../../model/errors.js";
+import { ControlError, messageOf, misuse, ToolFault } from "../../model/errors.js";
 import { toolRef, type Effect } from "../../model/manifest.js";
 import { quote } from "../../model/suggest.js";
 import { defineTool, type AnyTool } from "../../tools/define.js";
@@ -14,6 +14,7 @@ export interface McpClient {
   callTool(...args: never[]): Promise<unknown>;
 }
 
+/** The options of `registerMcpTools`. */
 export interface McpToolsOptions {
   /** Your name for the server. Its tools are `name.tool`, with the origin `mcp:name`. */
   readonly name: string;
@@ -70,8 +71,6 @@ export async function registerMcpTools(
   servers.set(registry, named.set(name, [client, installed]));
   return installed;
 }
-
-const misuse = (message: string) => new ControlError("invalid_argument", message);
 
 async function install(registry: ToolRegistry, client: McpClient, options: McpToolsOptions) {
   const origin = `mcp:${options.name}`;

@@ -3,6 +3,7 @@ import type { Classification, Classifier, ClassifyRequest } from "../../loop/cla
 import { fold } from "../../state/snapshot.js";
 import { OpenAIProposer, type ApiChoice, type OpenAIOptions } from "./proposer.js";
 
+/** The options of an `OpenAIClassifier`. */
 export type OpenAIClassifierOptions = Omit<OpenAIOptions, "stream" | "strict" | "issuer"> &
   ApiChoice & {
     /** More about what the labels mean. They are already shown with their profiles' descriptions. */

@@ -31,6 +31,7 @@ export interface OpenAIOptions extends ModelOptions {
   readonly strict?: boolean;
 }
 
+/** The options of an `OpenAIProposer`. `api` decides the type of `params`. */
 export type OpenAIProposerOptions = OpenAIOptions & ApiChoice;
 
 /**

@@ -1,4 +1,4 @@
-import { MAX_TIMEOUT_MS, systemClock, type Clock } from "../../model/clock.js";
+import { MAX_TIMEOUT_MS, pause, systemClock, type Clock } from "../../model/clock.js";
 import { ControlError } from "../../model/errors.js";
 import { ModelError } from "./failure.js";
 
@@ -96,27 +96,14 @@ export async function retrying<T>(
         if (retries === 0) throw error;
         throw new ModelError(error.code, `${error.message} Tried ${retries + 1} times.`);
       }
-      await sleep(clock, wait, signal);
+      await pause(wait, signal, clock);
+      signal.throwIfAborted();
     }
   }
 }
 
 /** Jitter keeps sessions that failed together from coming back together. */
 const backoff = (retries: number) => Math.min(500 * 2 ** retries, 8000) * (1 - Math.random() / 4);
-
-function sleep(clock: Clock, ms: number, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const onAbort = () => {
-      stop();
-      reject(signal.reason);
-    };
-    signal.addEventListener("abort", onAbort, { once: true });
-    const stop = clock.after(ms, () => {
-      signal.removeEventListener("abort", onAbort);
-      resolve();
-    });
-  });
-}
 
 /** The wait that a response asks for, in `retry-after-ms` or as seconds or a date. */
 export function retryAfter(headers: Pick<Headers, "get">, now: number): number | undefined {

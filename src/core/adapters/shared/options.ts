@@ -1,6 +1,6 @@
 import { isObject } from "../../json/json.js";
 import type { Clock } from "../../model/clock.js";
-import { ControlError } from "../../model/errors.js";
+import { misuse } from "../../model/errors.js";
 
 /** What every provider's proposer takes. */
 export interface ModelOptions {
@@ -33,8 +33,6 @@ export type Params<Known, Reserved extends string> = Partial<Omit<Known, Reserve
 
 const OPTIONS = "client model stream params maxRetries idleTimeoutMs issuer clock".split(" ");
 
-const refuse = (message: string) => new ControlError("invalid_argument", message);
-
 interface Expected {
   readonly owner: string;
   /** How to make a client, in words. */
@@ -49,17 +47,17 @@ export function assertOptions(
   { owner, client, resource, extra = [] }: Expected,
 ): void {
   if (typeof resource?.create !== "function" || typeof options.client.baseURL !== "string") {
-    throw refuse(`${owner} needs \`client\`: pass ${client}.`);
+    throw misuse(`${owner} needs \`client\`: pass ${client}.`);
   }
   if (typeof options.model !== "string" || options.model.trim() === "") {
-    throw refuse(`${owner} needs \`model\`: the name that the endpoint knows the model by.`);
+    throw misuse(`${owner} needs \`model\`: the name that the endpoint knows the model by.`);
   }
   if (options.params !== undefined && !isObject(options.params)) {
-    throw refuse("`params` is an object of request parameters, by the API's own names.");
+    throw misuse("`params` is an object of request parameters, by the API's own names.");
   }
   const unknown = Object.keys(options).find((key) => ![...OPTIONS, ...extra].includes(key));
   if (unknown !== undefined) {
-    throw refuse(
+    throw misuse(
       `${owner} has no option \`${unknown}\`. Request parameters go in \`params\`, and the key and baseURL go to the client.`,
     );
   }
@@ -78,6 +76,6 @@ export function assertUnreserved(
 ): void {
   for (const [name, instead] of Object.entries(reserved)) {
     if (params[name] !== undefined)
-      throw refuse(`\`params.${name}\` cannot be set. Use ${instead}.`);
+      throw misuse(`\`params.${name}\` cannot be set. Use ${instead}.`);
   }
 }
