@@ -1,27 +1,15 @@
-import { buildSync } from "esbuild";
 import { spawn, spawnSync } from "node:child_process";
-import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { afterAll } from "vitest";
-
-const root = resolve(import.meta.dirname, "../..");
+import { bundleCommand } from "./bundle.js";
 
 /** The command, bundled from source so that it starts quickly, and a scratch folder to run it in. */
 export function commandLine() {
   const folder = mkdtempSync(join(tmpdir(), "tcc-cli-"));
   afterAll(() => rmSync(folder, { recursive: true }));
-  const main = join(folder, ".tcc/dist/node/cli/main.js");
-  buildSync({
-    entryPoints: [join(root, "src/node/cli/main.ts")],
-    outfile: main,
-    bundle: true,
-    platform: "node",
-    format: "esm",
-    tsconfig: join(root, "tsconfig.json"),
-    banner: { js: 'const require = (await import("node:module")).createRequire(import.meta.url);' },
-  });
-  copyFileSync(join(root, "package.json"), join(folder, ".tcc/package.json"));
+  const main = bundleCommand(folder);
 
   function tcc(args, { flags = [], ...options } = {}) {
     const list = Array.isArray(args) ? args : args.split(" ");
