@@ -36,7 +36,7 @@ export async function expectFirstSteps(project, page, node = process.execPath) {
 
   await page.goto(await project.serve(node, ["node_modules/.bin/tcc", "demo", "--port", "0"]));
   await page.getByRole("textbox", { name: /message/i }).fill("Where is order 1043?");
-  await page.keyboard.press("Enter");
+  await page.getByRole("button", { name: "Send", exact: true }).click();
   await expect(timeline(page)).toContainText("get_order");
 }
 
