@@ -120,6 +120,41 @@ describe.each([
     expect((await chat(messages)).told).toEqual(["Refund 1"]);
   });
 
+  test("take a response for the ask that it answered, and not for a later one", async () => {
+    const huge = { ...rules[1], id: "huge", require: "args.amount <= 800" };
+    const { runs, session, chat } = await setUp({}, { rules: [...rules, huge] });
+    const { messages } = await chat([user("Go")], [step(refund(500))]);
+    await session.approve(session.state.pending[0].id, { args: { amount: 900 } });
+    expect((await chat(messages, [], { approver: "lead" })).told[0]).toContain("pending");
+    expect(runs).toEqual([]);
+    await session.approve(session.state.pending[0].id);
+    await chat(messages);
+    expect(runs).toMatchObject([{ amount: 900 }]);
+  });
+
+  test("take no old response for a new call, whoever approved the old one", async () => {
+    const { runs, session, chat } = await setUp();
+    const { messages } = await chat([user("Go")], [step(refund(500))]);
+    await session.approve(session.state.pending[0].id);
+    const first = await chat(messages);
+    const second = await chat([...first.messages, user("Again")], [step(refund(500))]);
+    await chat(messages, [], { approver: "lead" });
+    expect(codes(session)).toEqual(["ok", "awaiting_approval"]);
+    await chat(second.messages, [], { approver: "lead" });
+    expect(runs).toHaveLength(2);
+  });
+
+  test("close a call that asks too late to pause the loop, and let the model ask again", async () => {
+    const one = { id: "one", tools: ["refund"], once: [], otherwise: "ask" };
+    const { runs, session, chat } = await setUp({}, { rules: [one] });
+    const replies = [step(refund(1, "a"), refund(2, "b")), step(refund(2, "c"))];
+    const { messages, told } = await chat([user("Go")], replies);
+    expect(told).toContainEqual(expect.stringContaining("Make it again"));
+    expect(codes(session)).toEqual(["ok", "cancelled", "awaiting_approval"]);
+    await chat(messages, [], { approver: "lead" });
+    expect(runs.map(({ amount }) => amount)).toEqual([1, 2]);
+  });
+
   test("run nothing for a history that the log does not bear out", async () => {
     const { runs, chat } = await setUp();
     const { messages } = await chat([user("Go")], [step(refund(500))]);
