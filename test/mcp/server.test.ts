@@ -88,6 +88,25 @@ describe.each(links)("a governed server, %s", (_, link) => {
   });
 });
 
+test("an answer that waited is given once, though each request has its own runner", async () => {
+  const options = { tools: [tool("refund")], profile: { ...profile, repeats: "allow" } };
+  const { log } = runnerFor(options).runner;
+  const open = () => runnerFor({ ...options, log }).runner.createSession({ id: "desk" });
+  async function request() {
+    const session = await open();
+    const client = await links[0][1]((server) => mcp.serveMcpTools(server, session));
+    return callTool(client, "refund");
+  }
+  const id = (await request())["_meta"]["toolcallcontrol/call"];
+  await (await open()).approve(id);
+  expect((await request())["_meta"]).toEqual({
+    "toolcallcontrol/call": id,
+    "toolcallcontrol/earlier": true,
+  });
+  expect(errorOf(await request()).code).toBe("pending");
+  expect(codes(await open())).toEqual(["ok", "awaiting_approval"]);
+});
+
 test("the docs' server answers", async () => {
   const [near, transport] = InMemoryTransport.createLinkedPair();
   const modules = { "@modelcontextprotocol/server": sdk, "toolcallcontrol/mcp": mcp };

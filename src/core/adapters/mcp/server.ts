@@ -1,7 +1,6 @@
 import { isObject } from "../../json/json.js";
 import type { LocalSession } from "../../loop/local-session.js";
 import { withheld } from "../../loop/operator.js";
-import type { Setup } from "../../loop/options.js";
 import { nextPolicy } from "../../loop/pin.js";
 import type { Session } from "../../loop/session.js";
 import { pendingOf } from "../../state/call.js";
@@ -24,8 +23,11 @@ type Handler = (
 ) => Promise<unknown>;
 
 const MAX_COLLECTED = 10_000;
-/** By runner, the latest calls that had to wait and whose answer a client has since been given. */
-const collected = new WeakMap<Setup, Set<string>>();
+/**
+ * The keys of the latest calls that had to wait and whose answer a client has since been given.
+ * It is the process's, since a stateless server may make a runner for each request.
+ */
+const given = new Set<string>();
 
 const rpcError = (code: number, message: string) => Object.assign(new Error(message), { code });
 
@@ -75,10 +77,7 @@ const waited = ({ decisions }: Call) =>
   decisions.some(({ verdict, awaitsHandler }) => verdict === "ask" || awaitsHandler);
 
 async function callTool(session: LocalSession, name: string, args: unknown, signal: AbortSignal) {
-  const { setup, journal } = session;
-  const given = collected.get(setup) ?? new Set<string>();
-  collected.set(setup, given);
-
+  const { journal } = session;
   // MCP has no idempotency key, so a retry is known by being the same request as one that waited.
   const likeness = likenessOf("mcp", name ?? null, args);
   const earlier = latestLike(journal.fold, likeness);
@@ -109,7 +108,10 @@ function resultOf(call: Call, retry: boolean) {
     content: texts.map((text) => ({ type: "text", text })),
     ...(structured && { structuredContent: answer.output }),
     ...(!answer?.ok && { isError: true }),
-    _meta: { "toolcallcontrol/call": id },
+    _meta: {
+      "toolcallcontrol/call": id,
+      ...(retry && answer && { "toolcallcontrol/earlier": true }),
+    },
   };
 }
 
