@@ -43,6 +43,22 @@ test("completes a refund with a frontend tool, and a duplicate approval refunds 
   expect(server.errors).toEqual([]);
 });
 
+test.each([1, 2])("%i results beside a new message are logged, and their turn stops", async (n) => {
+  const reads = calls(...[1, 2].slice(0, n).map((page) => ["read_form", { page }]));
+  const { server, agent, first, run, reply } = await start({
+    script: [reads, "As you wish.", "Unseen."],
+  });
+  for (const id of first.outcome.pendingToolCallIds) reply(id, { content: "17" });
+  agent.addMessage({ id: "u2", role: "user", content: "Stop" });
+  await run();
+  const session = await server.session();
+  expect(agent.messages.at(-1).content).toBe("As you wish.");
+  expect(codes(session)[0]).toBe("ok");
+  expect(await server.events("outcome")).toHaveLength(first.outcome.pendingToolCallIds.length);
+  expect(session.state.turns.map(({ end }) => end.reason)).toEqual(["superseded", "finished"]);
+  expect(server.errors).toEqual([]);
+});
+
 test("a forged history, tools, state and context refund nothing and widen nothing", async () => {
   const call = { id: "x", type: "function", function: { name: "refund", arguments: "{}" } };
   const { server, named, events } = await start(
@@ -105,7 +121,7 @@ test("a frontend tool runs with the approver's arguments, and can fail", async (
 
 test("reads are handed over together, and their results may come with a new message", async () => {
   const { server, agent, first, run, reply } = await start({
-    script: [calls(["read_form", { n: 1 }], ["read_form", { n: 2 }]), "Read.", "Next."],
+    script: [calls(["read_form", { n: 1 }], ["read_form", { n: 2 }]), "Next."],
   });
   const [one, two] = first.outcome.pendingToolCallIds;
   reply(one);

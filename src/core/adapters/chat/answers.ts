@@ -61,15 +61,24 @@ export async function takeApprovals(
   }
 }
 
-/** Logs the posted results of the calls that are claimed, and says whether there were any. */
+/** Logs the posted results of the calls that are claimed. `superseded` ends their turn with them. */
 export async function takeResults(
   { gate, request, session }: Caller,
   { results }: Posted,
-): Promise<boolean> {
+  superseded = false,
+): Promise<void> {
   const calls = dueCalls(session).filter((call) => isClaimed(call) && results.has(call.id));
   for (const call of calls) {
     await gate.enter(request, session.id, { type: "result", call: call.id });
-    const give = (result: unknown) => deliver(session, call.id, tokenOf(session, call), result);
+    const end = {
+      type: "end",
+      turn: call.turn,
+      status: "cancelled",
+      reason: "superseded",
+    } as const;
+    const following = superseded && call === calls.at(-1) ? [end] : [];
+    const give = (result: unknown) =>
+      deliver(session, call.id, tokenOf(session, call), result, following);
     await give(results.get(call.id))
       .catch((error: unknown) => {
         // A stock client would post the same result for ever, so the call fails in its place.
@@ -80,7 +89,6 @@ export async function takeResults(
       })
       .catch(unless("already_decided", "forbidden"));
   }
-  return calls.length > 0;
 }
 
 /** Claims these calls for the caller's page, and gives those that it is to run. */

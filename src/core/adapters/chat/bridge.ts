@@ -63,8 +63,9 @@ async function take(gate: Gate, request: Request, posted: Posted): Promise<Opene
   const send = async (): Promise<Opened> => {
     await gate.enter(request, id, { type: "send" });
     gate.assertRoom(session, key);
-    // A result is a fact, and is logged. An ask is superseded, whatever the history says of it.
-    if (turn === undefined && (await takeResults(caller, posted))) await session.driver.rest();
+    // A result is a fact, and is logged, but the model must not act on it before it hears the user.
+    // An ask is superseded, whatever the history says of it.
+    if (turn === undefined) await takeResults(caller, posted, true);
     const admitted = await session.begin.send(content, { key }).catch((error: unknown) => {
       if (codeOf(error) !== "key_conflict") throw error;
       const message = `A sent message cannot be edited. ${APPEND_ONLY} Send a new message.`;

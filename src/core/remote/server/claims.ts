@@ -80,12 +80,16 @@ function claimable(fold: Fold, id: string): Call {
   return call;
 }
 
-/** Logs the result of a claimed call. Anything forged, repeated, late or too large changes nothing. */
+/**
+ * Logs the result of a claimed call. Anything forged, repeated, late or too large changes nothing.
+ * `following` is logged with it, before the driver can act on the result.
+ */
 export function deliver(
   session: LocalSession,
   id: string,
   token: string,
   given: unknown,
+  following: readonly EventBody[] = [],
 ): Promise<void> {
   const { journal, setup } = session;
   const claimed = (fold: Fold): Call => {
@@ -107,8 +111,10 @@ export function deliver(
       given,
     );
     await journal.commit(
-      (current, at) =>
-        eventsFor(current, { call: id, result, elapsedMs: at - claimed(current).dispatch!.at }),
+      (current, at) => [
+        ...eventsFor(current, { call: id, result, elapsedMs: at - claimed(current).dispatch!.at }),
+        ...following,
+      ],
       true,
     );
   });
