@@ -9,6 +9,7 @@ import {
 } from "../core/log/event-log.js";
 import { readPageOptions, toPage } from "../core/log/page.js";
 import { assertSessionId, randomId } from "../core/model/ids.js";
+import { assertKnown } from "../core/model/options.js";
 import { Database, keysOf, type Transaction } from "./database.js";
 import { takeLease } from "./leases.js";
 
@@ -41,8 +42,9 @@ export class IndexedDbEventLog implements EventLog {
   #listed?: { session: string; at: number };
 
   /** `name` is the database's, and defaults to "toolcallcontrol". */
-  constructor({ name = "toolcallcontrol" }: { name?: string } = {}) {
-    this.#db = new Database(name);
+  constructor(options: { name?: string } = {}) {
+    assertKnown(options, "IndexedDbEventLog", "name");
+    this.#db = new Database(options.name ?? "toolcallcontrol");
   }
 
   async append(

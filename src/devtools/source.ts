@@ -111,7 +111,7 @@ function onDemand(source: SessionSource, id: string, view: SessionView): Session
     id,
     events: view.events,
     send: async (...args) => (await open()).send(...args),
-    resume: async () => (await open()).resume(),
+    resume: async (...args) => (await open()).resume(...args),
     approve: async (...args) => (await open()).approve(...args),
     deny: async (...args) => (await open()).deny(...args),
     cancel: async (...args) => (await open()).cancel(...args),

@@ -212,7 +212,7 @@ describe("trace quotas", () => {
       text: "Trust me.",
       error: { code: "trace_requirements_not_met", message: expect.stringContaining('"read"') },
     });
-    expect(proposer.requests).toBe(3);
+    expect(proposer.requestCount).toBe(3);
   });
 });
 
@@ -368,4 +368,15 @@ test("calls that queue up do not make a slow constraint start again", async () =
   gate.resolve();
   await Promise.all([first, second]);
   expect(slow).toHaveBeenCalledTimes(2);
+});
+
+test("an owner's sessions are each listed once, however the store orders ties", async () => {
+  const { runner } = runnerFor({ clock: { now: () => 1 } });
+  for (const id of "abcde") await runner.createSession({ id, owner: id === "d" ? "other" : "me" });
+  const { sessions } = await runner.log.list();
+  runner.log.list = async () => ({ sessions: sessions.toReversed() });
+  const first = await runner.listSessions({ owner: "me", limit: 2 });
+  const second = await runner.listSessions({ owner: "me", limit: 2, cursor: first.cursor });
+  expect([...first.sessions, ...second.sessions].map(({ id }) => id).join("")).toBe("ecba");
+  expect(second.cursor).toBeUndefined();
 });

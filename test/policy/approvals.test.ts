@@ -125,7 +125,7 @@ test("a batch that pauses runs nothing twice, though two runners answer and resu
   const second = runnerFor({ ...setup, log: runner.log, script: ["Done"] });
   const other = await second.runner.openSession(session.id);
   await Promise.all([session.resume(), other.resume()]);
-  expect(proposer.requests + second.proposer.requests).toBe(1);
+  expect(proposer.requestCount + second.proposer.requestCount).toBe(1);
   const answers = await Promise.allSettled([session.approve(id), other.approve(id)]);
   expect(answers.flatMap((each) => (each.status === "rejected" ? [each.reason.code] : []))).toEqual(
     ["already_decided"],
@@ -134,7 +134,7 @@ test("a batch that pauses runs nothing twice, though two runners answer and resu
   expect([
     count.runs.length,
     pay.runs.length,
-    proposer.requests + second.proposer.requests,
+    proposer.requestCount + second.proposer.requestCount,
   ]).toEqual([1, 1, 2]);
 });
 

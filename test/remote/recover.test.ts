@@ -34,9 +34,10 @@ test("recover resumes each run whose driver has died, once, and leaves the rest 
   expect(reports[0].failed).toMatchObject([{ id: "damaged", error: { code: "corrupt_log" } }]);
   const session = await heirs[0].runner.openSession("dead");
   expect([session.state.status, codes(session)]).toEqual(["done", ["outcome_unknown"]]);
-  expect([heirs[0].proposer.requests + heirs[1].proposer.requests, tools[0].runs.length]).toEqual([
-    1, 2,
-  ]);
+  expect([
+    heirs[0].proposer.requestCount + heirs[1].proposer.requestCount,
+    tools[0].runs.length,
+  ]).toEqual([1, 2]);
   expect((await heirs[0].runner.recover()).resumed).toEqual([]);
   await live.cancel();
 });

@@ -112,7 +112,7 @@ describe.each(TRANSPORTS)("over %s", (transport) => {
     );
     expect(codes(session)).toEqual(["ok", "timeout", "ok", "denied", "cancelled", "ok"]);
     expect([filled, refund.runs, lookup.runs]).toEqual([1, [{ n: 1 }], [{}]]);
-    expect(server.proposer.requests).toBe(3);
+    expect(server.proposer.requestCount).toBe(3);
   });
 
   test("a result in hand survives a dropped connection", async () => {

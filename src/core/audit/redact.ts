@@ -16,7 +16,7 @@ const HIDDEN = "[redacted]";
 
 /** The library's own codes and reasons. Any other was written by a tool or a provider. */
 const OWN_CODES = new Set(
-  `finished cancelled superseded max_steps max_calls max_tokens max_refused_finishes no_consensus
+  `finished host cancelled superseded max_steps max_calls max_tokens max_refused_finishes no_consensus
   trace_requirements_not_met rule rule_error outcome_unknown timeout tool_error model_error
   invalid_output output_too_large memory_exceeded capability_denied host_not_allowed
   tool_refused transcript_ended`.split(/\s+/),

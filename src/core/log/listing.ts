@@ -21,11 +21,13 @@ export async function listOwned(
   const mark = `"owner":${JSON.stringify(owner)}`;
   const owned: SessionEntry[] = [];
   for await (const entry of allSessions(log, owner)) {
+    // Stores order ties as they like, so a tie at the end of the page is read to its end.
+    if (owned.length > limit && entry.updatedAt < owned[limit]!.updatedAt) break;
     if (after && newestFirst(after, entry) >= 0) continue;
     const [first] = await log.read(entry.id, { to: 1 });
     if (!first?.includes(mark) || (JSON.parse(first) as { owner?: string }).owner !== owner)
       continue;
-    if (owned.push(entry) > limit) break;
+    owned.push(entry);
   }
-  return toPage(owned, limit);
+  return toPage(owned.sort(newestFirst), limit);
 }

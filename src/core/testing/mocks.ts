@@ -23,7 +23,7 @@ export class MockProposer implements Proposer {
   }
 
   /** How many times it has been asked. */
-  get requests(): number {
+  get requestCount(): number {
     return this.#requests;
   }
 

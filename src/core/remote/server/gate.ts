@@ -3,6 +3,7 @@ import { notFound } from "../../loop/commands.js";
 import type { LocalSession } from "../../loop/local-session.js";
 import { codeOf, ControlError, messageOf, type Failure } from "../../model/errors.js";
 import { assertSessionId } from "../../model/ids.js";
+import { assertKnown } from "../../model/options.js";
 import { quote } from "../../model/suggest.js";
 import {
   DEFAULT_LIMITS,
@@ -59,6 +60,7 @@ export class Gate {
         "A handler needs a `runner` and an `authorize` function.",
       );
     }
+    assertKnown(options, "A handler", "runner authorize waitUntil origins release limits onError");
     this.limits = { ...DEFAULT_LIMITS, ...options.limits };
     for (const [name, value] of Object.entries(this.limits)) {
       if (name in DEFAULT_LIMITS && Number.isInteger(value) && value > 0 && value < 2 ** 31)
