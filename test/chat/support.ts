@@ -46,7 +46,8 @@ export async function shop(create, { handler = {}, rules = [], profile, ...agent
     wire: "",
     bodies: [],
     /** Another server on the same store. */
-    another: () => mount(create({ ...options, ...runnerFor({ ...setup, log: runner.log }) })),
+    another: () =>
+      mount(create({ ...options, runner: runnerFor({ ...setup, log: runner.log }).runner })),
     session: () => runner.openSession(chatSessionId(CHAT)),
     events: async (type) => (await (await self.session()).events()).filter((e) => e.type === type),
     async managerApproves(edit) {
