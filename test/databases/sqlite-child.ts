@@ -25,6 +25,6 @@ if (task === "hold") {
   ];
   for (const step of steps) {
     writeSync(1, "step\n");
-    await step();
+    await Promise.resolve(step());
   }
 }
