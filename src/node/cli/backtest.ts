@@ -1,9 +1,10 @@
+import { misuse } from "../../core/model/errors.js";
 import { backtest as backtestLog } from "../../core/audit/backtest.js";
 import { own } from "../../core/json/json.js";
 import type { Profile } from "../../core/model/profile.js";
 import { listOf, quote, suggest } from "../../core/model/suggest.js";
 import { BacktestSummary, isNotable, linesOf } from "./backtest-report.js";
-import { command, misuse } from "./command.js";
+import { command } from "./command.js";
 import { nameOf } from "./files.js";
 import { eachSession, withInputs, withTranscripts, type InputOptions } from "./inputs.js";
 import { complain, emit, exitWith, FINDING, format, formatJson, write } from "./output.js";

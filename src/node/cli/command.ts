@@ -1,5 +1,4 @@
 import { Command } from "commander";
-import { ControlError } from "../../core/model/errors.js";
 
 interface About {
   /** One line for the list of commands. */
@@ -10,8 +9,6 @@ interface About {
   /** What exit code 1 means, if the command has findings. */
   readonly finding?: string;
 }
-
-export const misuse = (message: string) => new ControlError("invalid_argument", message);
 
 export function examplesOf(examples: About["examples"]): string {
   const each = Object.entries(examples).map(([why, line]) => `  # ${why}\n  ${line}\n`);

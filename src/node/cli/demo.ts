@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { messageOf } from "../../core/model/errors.js";
-import { command, misuse } from "./command.js";
+import { messageOf, misuse } from "../../core/model/errors.js";
+import { command } from "./command.js";
 import { emit } from "./output.js";
 import { portOption, serve, type Middleware } from "./serve.js";
 import { bold, dim } from "./text.js";

@@ -1,8 +1,8 @@
 import { text } from "node:stream/consumers";
+import { misuse } from "../../core/model/errors.js";
 import type { ProfileBundle } from "../../core/model/profile.js";
 import { loadExpressions } from "../../core/profile/expressions.js";
 import { readBundle } from "../../core/profile/file.js";
-import { misuse } from "./command.js";
 import { chunksOf, nameOf } from "./files.js";
 
 /** A profile file, with its expressions checked. `lone` if the file's root is its one profile. */

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
-import { messageOf } from "../../core/model/errors.js";
+import { messageOf, misuse } from "../../core/model/errors.js";
 import { FileEventLog } from "../file-log/file-event-log.js";
-import { command, misuse } from "./command.js";
+import { command } from "./command.js";
 import { readDeclarations } from "./declarations.js";
 import { nameOf, unreadable } from "./files.js";
 import { withTranscripts, type InputOptions } from "./inputs.js";
