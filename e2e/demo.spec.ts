@@ -19,7 +19,10 @@ import {
 
 for (const mode of ["page", "server"]) {
   test.describe(`in ${mode} mode, under tcc demo`, () => {
-    test.beforeEach(async ({ page, server }) => page.goto(`${await server.start()}?mode=${mode}`));
+    test.beforeEach(async ({ page, server }, { tags }) => {
+      const env = tags.includes("@paced") ? { DEMO_PACE_MS: undefined } : {};
+      await page.goto(`${await server.start(env)}?mode=${mode}`);
+    });
     scenarios(mode);
   });
 }
@@ -115,7 +118,8 @@ function scenarios(mode) {
     await expect(order(page, 1042)).not.toContainText("refunded");
   });
 
-  test("a run that a reload cut short carries on", async ({ page }) => {
+  // The script keeps its usual pace here, so that the reload finds the run unfinished.
+  test("a run that a reload cut short carries on", { tag: "@paced" }, async ({ page }) => {
     // A page's own model call is left hanging. A server's run does not need the page at all.
     await page.route("**/chat/completions", () => {}, { times: 1 });
     const begun =

@@ -28,16 +28,17 @@ for (const major of [19, 18]) {
   let script;
   const test = base.extend({
     /** Opens a tab and renders into it. Any warning from React fails the test. */
-    open: async ({ openTab }, use) => {
+    open: async ({ openTab, site }, use) => {
       const warnings = [];
       const load = async (tab, props) => {
-        await tab.addScriptTag({ content: await (script ??= clientScript(major)) });
+        await (script ??= clientScript(major).then((text) => site.add(`react-${major}.js`, text)));
+        await tab.addScriptTag({ url: `/react-${major}.js` });
         expect(await tab.evaluate(() => parseInt(version))).toBe(major);
         if (props) await render(tab, props);
         return tab;
       };
       await use(async (props) => {
-        const tab = await openTab();
+        const tab = await openTab("react");
         tab.on(
           "console",
           (line) => /error|warning/.test(line.type()) && warnings.push(line.text()),

@@ -65,7 +65,7 @@ export const tccDemo = (tcc, use) =>
         const flags = ["--json", "--port", port, "--data", folder];
         if (env.OPENAI_API_KEY) flags.push("--live");
         child = spawn(process.execPath, [tcc, "demo", ...flags], {
-          env: { ...process.env, ...NO_MODEL, ...env },
+          env: { ...process.env, ...NO_MODEL, DEMO_PACE_MS: "0", ...env },
           stdio: ["ignore", "pipe", "inherit"],
         });
         exited = once(child, "exit");

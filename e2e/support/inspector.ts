@@ -21,7 +21,13 @@ export const row = (tab, text) => tab.getByRole("row").filter({ hasText: text })
 export async function expectAccessible(page: Page) {
   for (const colorScheme of ["light", "dark"] as const) {
     await page.emulateMedia({ colorScheme });
-    const { violations } = await new AxeBuilder({ page }).analyze();
+    // Loading axe costs more than running it, so a page loads it once. The default mode, which is
+    // for frames of other origins, would also open a second page and load it there.
+    const axeSource = (await page.evaluate(() => "axe" in window)) ? ";" : undefined;
+    const { violations } = await new AxeBuilder({ page, axeSource })
+      .setLegacyMode()
+      .options({ resultTypes: ["violations"] })
+      .analyze();
     const serious = violations.filter(
       ({ impact }) => impact === "serious" || impact === "critical",
     );

@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -41,6 +41,8 @@ export async function serveSite() {
       await built.get(name);
       return `${origin}/${name}.html`;
     },
+    /** Serves a file that was built elsewhere, at /NAME. */
+    add: (name: string, text: string) => writeFile(join(outDir, name), text),
     async close() {
       await server.close();
       await rm(outDir, { recursive: true, force: true });

@@ -9,6 +9,8 @@ import { ChatRequest, replyFromScript } from "./scripted-model.js";
 const MAX_BODY_BYTES = 4 * 1024 * 1024;
 const DEFAULT_BASE_URL = "https://api.openai.com/v1";
 const DEFAULT_MODEL = "gpt-4.1-mini";
+/** The script's pause between words, so that it reads like a model at work. */
+const PACE_MS = Number(process.env.DEMO_PACE_MS ?? 25);
 
 /** What `GET /api/model` tells the page. */
 export interface ModelInfo {
@@ -26,7 +28,7 @@ interface Upstream {
  * Serves `GET /api/model` and `POST /api/v1/chat/completions`. Replies come from the script or,
  * if `env` has `OPENAI_API_KEY`, from that model. The key never leaves in a response.
  */
-export function modelEndpoint(env: NodeJS.ProcessEnv, { paceMs = 25 } = {}) {
+export function modelEndpoint(env: NodeJS.ProcessEnv, { paceMs = PACE_MS } = {}) {
   const upstream = upstreamOf(env);
   const info: ModelInfo = { scripted: !upstream, model: upstream?.model ?? "scripted" };
 
