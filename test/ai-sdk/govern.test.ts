@@ -144,6 +144,86 @@ describe.each([
     expect(runs).toHaveLength(2);
   });
 
+  describe.each([
+    ["a rule", 500, {}],
+    ["the tool itself", 5, { needsApproval: true }],
+  ])("when %s asks, and the id, the arguments and the user's words repeat,", (_, amount, more) => {
+    const lead = { approver: "lead" };
+    /** A chat whose first refund has run, with no trace of its response in the log. */
+    async function refundedOnce() {
+      const { runs, session, chat } = await setUp(more);
+      const ask = async (before) =>
+        (await chat([...before, user("Go")], [step(refund(amount))])).messages;
+      const old = await ask([]);
+      if (!more.needsApproval) await session.approve(session.state.pending[0].id);
+      const { messages: history } = await chat(old);
+      expect(runs).toHaveLength(1);
+      return { runs, chat, ask, old, history };
+    }
+
+    test("run the later call on its own response only", async () => {
+      const { runs, chat, ask, old, history } = await refundedOnce();
+      const second = await ask(history);
+      await chat(old, [], lead);
+      expect(runs).toHaveLength(1);
+      const done = await chat(second, [], lead);
+      expect(done.told.at(-1)).toBe("Refund 2");
+
+      await ask(done.messages);
+      for (const stale of [old, second, second.slice(history.length)]) await chat(stale, [], lead);
+      expect(runs).toHaveLength(2);
+    });
+
+    test("refuse a response that fits two calls, and let the model ask again", async () => {
+      const { runs, chat, ask, old } = await refundedOnce();
+      const twin = await ask([]);
+      expect((await chat(old, [], lead)).told).toEqual([
+        expect.stringContaining("unclear_approval"),
+      ]);
+      const again = await chat(twin, [step(refund(amount))], lead);
+      expect(runs).toHaveLength(1);
+      await chat(again.messages, [], lead);
+      expect(runs).toHaveLength(2);
+    });
+
+    test("take no response to a superseded call for the next", async () => {
+      const { runs, chat } = await setUp(more);
+      const { messages } = await chat([user("Go")], [step(refund(amount))]);
+      await chat([user("Go")], [step(refund(amount))]);
+      await chat(messages, [], lead);
+      expect(runs).toEqual([]);
+    });
+  });
+
+  test("tell identical chats apart once each has an approval of its own", async () => {
+    const { runs, session, chat } = await setUp();
+    const ask = async () => (await chat([user("Go")], [step(refund(500))])).messages;
+    for (const told of ["Refund 1", "Refund 2"])
+      expect((await chat(await ask(), [], { approver: "lead" })).told).toEqual([told]);
+    for (const told of ["Refund 3", "Refund 4"]) {
+      const messages = await ask();
+      await session.approve(session.state.pending[0].id);
+      expect((await chat(messages)).told).toEqual([told]);
+    }
+    expect(runs).toHaveLength(4);
+  });
+
+  test("take a response for the call that asked, and not for its twin that did not", async () => {
+    const one = { id: "one", tools: ["refund"], once: [], otherwise: "ask" };
+    const { chat } = await setUp({}, { rules: [one], repeats: "allow" });
+    const { messages } = await chat([user("Go")], [step(refund(1)), step(refund(1))]);
+    expect((await chat(messages, [], { approver: "lead" })).told).toEqual(["Refund 1", "Refund 2"]);
+  });
+
+  test("run neither of two calls that share an id in a step, on a response to one", async () => {
+    const { runs, chat } = await setUp({ needsApproval: true });
+    const { messages } = await chat([user("Go")], [step(refund(1), refund(2))]);
+    const content = messages.at(-1).content.slice(0, 1);
+    const { told } = await chat([...messages.slice(0, -1), { role: "tool", content }]);
+    expect(told).toEqual([expect.stringContaining("unclear_approval")]);
+    expect(runs).toEqual([]);
+  });
+
   test("close a call that asks too late to pause the loop, and let the model ask again", async () => {
     const one = { id: "one", tools: ["refund"], once: [], otherwise: "ask" };
     const { runs, session, chat } = await setUp({}, { rules: [one] });

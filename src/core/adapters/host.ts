@@ -31,20 +31,24 @@ export function likenessOf(...parts: unknown[]): string {
   return json.ok ? sha256(canonical(json.value)).slice(0, 32) : randomId();
 }
 
-/** A key that is new, and by which `latestLike` finds the call again from any process. */
+/** A key that is new, and by which `callsLike` finds the call again from any process. */
 export const newKey = (likeness: string): string => `${likeness}:${randomId()}`;
 
-const indexes = new WeakMap<Fold, { read: number; readonly calls: Map<string, number> }>();
+const indexes = new WeakMap<Fold, { read: number; readonly calls: Map<string, number[]> }>();
 
-/** The latest call whose key was made from this likeness. */
-export function latestLike(fold: Fold, likeness: string): Call | undefined {
-  const index = indexes.get(fold) ?? { read: 0, calls: new Map<string, number>() };
+/** The calls whose keys were made from this likeness, latest first. */
+export function* callsLike(fold: Fold, likeness: string): Generator<Call, void> {
+  const index = indexes.get(fold) ?? { read: 0, calls: new Map<string, number[]>() };
   indexes.set(fold, index);
   while (index.read < fold.steps.items.length) {
     const { proposal, firstCall } = fold.steps.items[index.read++]!;
-    if (proposal.host && proposal.key) index.calls.set(proposal.key.split(":")[0]!, firstCall);
+    if (!proposal.host || !proposal.key) continue;
+    const like = proposal.key.split(":")[0]!;
+    if (!index.calls.has(like)) index.calls.set(like, []);
+    index.calls.get(like)!.push(firstCall);
   }
-  return fold.calls.items[index.calls.get(likeness) ?? -1];
+  const found = index.calls.get(likeness) ?? [];
+  for (let i = found.length - 1; i >= 0; i--) yield fold.calls.items[found[i]!]!;
 }
 
 export const keyOf = (fold: Fold, call: Call): string => fold.steps.items[call.step]!.proposal.key!;

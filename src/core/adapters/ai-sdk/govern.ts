@@ -7,9 +7,10 @@ import { quote } from "../../model/suggest.js";
 import type { Call } from "../../state/types.js";
 import type { AnyTool, ToolHandler } from "../../tools/define.js";
 import { findTool } from "../../tools/specs.js";
-import { keyOf, latestLike, likenessOf, localSession, newKey } from "../host.js";
+import { keyOf, likenessOf, localSession } from "../host.js";
+import { callKey, callsFor, responseKey } from "./approvals.js";
 import { assertRunsHere, schemaOf, type AiSdkTools } from "./contracts.js";
-import { approvalOf, latestUserText, type Approval } from "./transcript.js";
+import { approvalOf, latestAsk, latestUserText, type Approval } from "./transcript.js";
 
 /** The options of `governTools`. */
 export interface GovernOptions {
@@ -81,8 +82,6 @@ function listener(session: LocalSession) {
   };
 }
 
-const approvalKey = ({ id }: Approval) => likenessOf("ai-sdk approval", id);
-
 /** A call is decided in `needsApproval`, and waits there for the handler that `execute` lends it. */
 function govern(
   session: LocalSession,
@@ -99,33 +98,30 @@ function govern(
 
   async function propose(input: unknown, options: CallOptions): Promise<Call> {
     await hear(options.messages);
-    const key = newKey(likeness(input, options));
+    const key = callKey(likeness(input, options), latestAsk(options.messages, options.toolCallId));
     const { id } = await session.call(contract.id, JSON.stringify(input), { key });
     return journal.fold.call(id)!;
   }
 
-  /** The logged call that an approval is about. A made-up history has none. */
-  async function resumed(input: unknown, options: CallOptions, approval: Approval) {
+  /** The logged calls that an approval could be about. A made-up history has none. */
+  async function candidates(input: unknown, options: CallOptions, approval: Approval) {
     await journal.sync();
-    const used = journal.fold.keys.get(approvalKey(approval))?.event;
-    const like = likeness(input, options);
-    const call =
-      used?.type === "approval" ? journal.fold.call(used.call) : latestLike(journal.fold, like);
-    return call && keyOf(journal.fold, call).startsWith(like) ? call : undefined;
+    return callsFor(journal.fold, likeness(input, options), approval).filter(
+      ({ decisions }) => tool.needsApproval || decisions.some(({ verdict }) => verdict === "ask"),
+    );
   }
 
-  /** A provider that reuses its ids can make the same call again after the user's next message. */
-  function isForEarlier(call: Call, like: string, { messages }: CallOptions): boolean {
-    const { modelTurn, steps } = journal.fold;
-    return (
-      latestUserText(messages) !== textOf(modelTurn?.content ?? []) &&
-      steps.items.some(({ index, proposal }) => index < call.step && proposal.key?.startsWith(like))
-    );
+  async function resumed(input: unknown, options: CallOptions, approval: Approval): Promise<Call> {
+    const [call, rival] = await candidates(input, options, approval);
+    if (!call) throw refusal(NOT_IN_LOG);
+    // A call with an answer of its own in the log takes no authority from the response.
+    if (call.approvals.length === 0 && (rival || !approval.clear)) throw refusal(UNCLEAR);
+    return call;
   }
 
   /** The messages show only a call's first ask. A later one has other arguments or other rules. */
   async function approve(call: Call, approval: Approval) {
-    const word = { by: approver, key: approvalKey(approval) };
+    const word = { by: approver, key: responseKey(approval) };
     const admitted = await session.begin.answer(call.id, true, word, 1).catch(unlessDecided);
     await admitted?.rest;
   }
@@ -134,7 +130,7 @@ function govern(
     async needsApproval(input, options) {
       const approval = approvalOf(options.messages, options.toolCallId);
       // The AI SDK asks again when it resumes. On a no, version 6 denies the call and 7 goes on.
-      if (approval) return (await resumed(input, options, approval)) !== undefined;
+      if (approval) return (await candidates(input, options, approval)).length > 0;
       const call = await propose(input, options);
       proposed.set(Object(input) as object, call);
       if (call.status !== "awaiting_handler") return call.status === "awaiting_approval";
@@ -149,7 +145,6 @@ function govern(
       const known = approval
         ? await resumed(input, options, approval)
         : proposed.get(input as object);
-      if (approval && !known) throw refusal(NOT_IN_LOG);
       proposed.delete(input as object);
       const call = known ?? (await propose(input, options));
       const key = keyOf(journal.fold, call);
@@ -167,8 +162,7 @@ function govern(
       options.abortSignal?.addEventListener("abort", abandon);
       const remove = session.loop.handlers.add({ ...contract, run }, undefined, call.id);
       try {
-        const answers = approval?.clear && approver && call.status === "awaiting_approval";
-        if (answers && !isForEarlier(call, likeness(input, options), options))
+        if (approval && approver && call.status === "awaiting_approval")
           await approve(call, approval);
         const result = await session.call(contract.id, JSON.stringify(input), { key });
         if (result.ok) return returned ? returned.value : result.output;
@@ -188,6 +182,12 @@ function govern(
 const NOT_IN_LOG: Failure = {
   code: "unknown_call",
   message: "This approval is for a call that the session does not have. Nothing ran.",
+};
+
+const UNCLEAR: Failure = {
+  code: "unclear_approval",
+  message:
+    "This approval could be for another call with the same id, which may have run. Nothing ran now. If the call is still needed, make it again, alone, to ask anew.",
 };
 
 /** The AI SDK gives the model a thrown error's message as the call's error result. */

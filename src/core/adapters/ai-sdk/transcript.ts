@@ -17,8 +17,24 @@ export function latestUserText(messages: readonly ModelMessage[]): string {
     .toWellFormed();
 }
 
+/** The id of the latest request to approve a call with this id. */
+export function latestAsk(
+  messages: readonly ModelMessage[],
+  toolCallId: string,
+): string | undefined {
+  for (let i = messages.length - 1; i >= 0; i--) {
+    const ask = partsOf(messages[i]).findLast(
+      (part) => part.type === "tool-approval-request" && part.toolCallId === toolCallId,
+    );
+    if (ask?.type === "tool-approval-request") return ask.approvalId;
+  }
+  return undefined;
+}
+
 export interface Approval {
   readonly id: string;
+  /** The `latestAsk` of the messages that led to its step. */
+  readonly after: string | undefined;
   /** False if its step used the call's id twice, so that nobody can tell which call was meant. */
   readonly clear: boolean;
 }
@@ -43,7 +59,8 @@ export function approvalOf(
       .slice(step)
       .flatMap(partsOf)
       .filter((part) => part.type === "tool-call" && part.toolCallId === toolCallId);
-    return { id: response.approvalId, clear: namesakes.length === 1 };
+    const after = latestAsk(messages.slice(0, step), toolCallId);
+    return { id: response.approvalId, after, clear: namesakes.length === 1 };
   }
   return undefined;
 }

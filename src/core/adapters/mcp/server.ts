@@ -7,7 +7,7 @@ import { pendingOf } from "../../state/call.js";
 import { toldToModel } from "../../state/conversation.js";
 import type { Call } from "../../state/types.js";
 import { declare, nameAmong } from "../../tools/specs.js";
-import { keyOf, latestLike, likenessOf, localSession, newKey } from "../host.js";
+import { callsLike, keyOf, likenessOf, localSession, newKey } from "../host.js";
 
 /** A `Server` of the official MCP SDK, version 1 or 2. An `McpServer` has one as `.server`. */
 export interface McpToolServer {
@@ -80,7 +80,7 @@ async function callTool(session: LocalSession, name: string, args: unknown, sign
   const { journal } = session;
   // MCP has no idempotency key, so a retry is known by being the same request as one that waited.
   const likeness = likenessOf("mcp", name ?? null, args);
-  const earlier = latestLike(journal.fold, likeness);
+  const [earlier] = callsLike(journal.fold, likeness);
   const retry = earlier && waited(earlier) && !given.has(keyOf(journal.fold, earlier));
   const key = retry ? keyOf(journal.fold, earlier) : newKey(likeness);
 
