@@ -295,5 +295,6 @@ describe.each([6, 7])("version %i", (major) => {
     expect(() => adapter.governTools(session, { a: { inputSchema, execute() {} } })).toThrow(
       "toolContracts",
     );
+    expect(() => adapter.governTools(session, {}, { aprover: "lead" })).toThrow('"approver"');
   });
 });

@@ -83,6 +83,14 @@ describe.each([6, 7])("a model of version %i as the proposer", (major) => {
     expect(error.message).not.toContain("abcdef");
   });
 
+  test.each([
+    [{ temperature: 0 }, "go in `params`"],
+    [{ params: { tools: [] } }, "`params.tools` cannot be set"],
+    [{ params: "hot" }, "`params` is an object"],
+  ])("refuses the options %j", (options, message) => {
+    expect(() => new adapter.AiSdkProposer({ model: scripted(), ...options })).toThrow(message);
+  });
+
   test("runs the docs' example", async () => {
     const modules = { toolcallcontrol: core, "toolcallcontrol/ai-sdk": adapter };
     const declared = { model: scripted(), registry: new core.ToolRegistry() };

@@ -1,13 +1,13 @@
 import * as ai6 from "ai";
 import * as ai7 from "ai7";
 import { MemoryEventLog } from "toolcallcontrol";
-import { chatSessionId, createChatHandler } from "toolcallcontrol/ai-sdk";
+import { chatSessionId, createAiSdkHandler } from "toolcallcontrol/ai-sdk";
 import { describe, expect, test } from "vitest";
 import { eventually, manualClock } from "../remote/support.js";
 import { calls, codes, deferred } from "../support/agent.js";
 import { CHAT, CUSTOMER, REFUND, shop } from "./support.js";
 
-const serve = (options) => shop(createChatHandler, options);
+const serve = (options) => shop(createAiSdkHandler, options);
 const user = (id, text = "Refund it") => ({ id, role: "user", parts: [{ type: "text", text }] });
 const FIRST = { id: CHAT, messages: [user("u1")] };
 

@@ -144,6 +144,13 @@ describe.each(links)("the tools of a server, %s", (version, link) => {
   });
 });
 
+test("a misspelled option is refused, since it could drop a tool's tags", async () => {
+  const options = { name: "x", override: {} };
+  await expect(registerMcpTools(new core.ToolRegistry(), {}, options)).rejects.toThrow(
+    '"overrides"',
+  );
+});
+
 test("an endless list is refused", async () => {
   const client = { request: async () => ({ tools: [], nextCursor: "" }) };
   await expect(registerMcpTools(new core.ToolRegistry(), client, { name: "x" })).rejects.toThrow(

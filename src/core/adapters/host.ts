@@ -3,7 +3,7 @@ import { exactJson } from "../json/bounded.js";
 import { canonical } from "../json/canonical.js";
 import type { LocalSession } from "../loop/local-session.js";
 import type { Session } from "../loop/session.js";
-import { ControlError } from "../model/errors.js";
+import { misuse } from "../model/errors.js";
 import { randomId } from "../model/ids.js";
 import type { Fold } from "../state/fold.js";
 import type { Call } from "../state/types.js";
@@ -19,8 +19,7 @@ export type ToolOverrides = Pick<
 
 export function localSession(session: Session, who: string): LocalSession {
   if ((session as Partial<LocalSession> | undefined)?.begin) return session as LocalSession;
-  throw new ControlError(
-    "invalid_argument",
+  throw misuse(
     `${who} needs a session of a LoopRunner in this process: await runner.createSession().`,
   );
 }

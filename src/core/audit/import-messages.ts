@@ -1,7 +1,7 @@
 import { cleanJson } from "../json/bounded.js";
-import { isObject } from "../json/json.js";
+import { isObject, objectOf } from "../json/json.js";
 import { MAX_REPLY_BYTES, readCall, type UnnamedCall } from "../loop/proposed-call.js";
-import { ControlError } from "../model/errors.js";
+import { ControlError, misuse } from "../model/errors.js";
 import type { ContentPart } from "../model/proposal.js";
 import { quote } from "../model/suggest.js";
 
@@ -23,8 +23,7 @@ export type Entry =
 
 type Fields = Record<string, unknown>;
 
-export const cannotImport = (path: string, why: string): ControlError =>
-  new ControlError("invalid_argument", `${path} ${why}`);
+export const cannotImport = (path: string, why: string): ControlError => misuse(`${path} ${why}`);
 
 const FORMATS = "Only OpenAI Chat and Anthropic messages can be imported.";
 
@@ -137,19 +136,17 @@ function readReply(message: Fields, path: string): Entry {
   const listed = message.tool_calls ?? [];
   if (!Array.isArray(listed)) throw cannotImport(`${path}.tool_calls`, "must be an array.");
   for (const [i, each] of listed.entries()) {
-    const { id, custom, function: called } = fieldsOf(each);
+    const { id, custom, function: called } = objectOf(each);
     const at = `${path}.tool_calls[${i}]`;
     if (isObject(custom)) add(id, custom.name, { input: custom.input }, at);
-    else add(id, fieldsOf(called).name, fieldsOf(called).arguments, at);
+    else add(id, objectOf(called).name, objectOf(called).arguments, at);
   }
   if (message.function_call) {
-    const { name, arguments: args } = fieldsOf(message.function_call);
+    const { name, arguments: args } = objectOf(message.function_call);
     add(name, name, args, `${path}.function_call`);
   }
   return { kind: "reply", text: texts.filter(Boolean).join("\n"), calls };
 }
-
-export const fieldsOf = (value: unknown): Fields => (isObject(value) ? value : {});
 
 const RESULT_PARTS = new Set(["text", "image", "image_url", "document", "search_result"]);
 

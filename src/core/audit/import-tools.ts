@@ -1,8 +1,8 @@
 import { exactJson } from "../json/bounded.js";
-import { isObject } from "../json/json.js";
+import { isObject, objectOf } from "../json/json.js";
 import { isToolId, toolRef, type ToolManifest } from "../model/manifest.js";
 import { quote } from "../model/suggest.js";
-import { cannotImport, fieldsOf } from "./import-messages.js";
+import { cannotImport } from "./import-messages.js";
 
 /** All that is assumed of a tool when nothing is known: it takes any arguments, and it writes. */
 const ASSUMED = {
@@ -30,7 +30,7 @@ export function manifestsOf(tools: unknown): ToolManifest[] {
   const seen = new Set<string>();
   return Array.from(list, (tool, i) => {
     const path = `tools[${i}]`;
-    const manifest = manifestOf(fieldsOf(tool), path);
+    const manifest = manifestOf(objectOf(tool), path);
     const ref = toolRef(manifest);
     if (seen.has(ref)) throw cannotImport(path, `declares ${quote(manifest.id)} again. Keep one.`);
     seen.add(ref);
@@ -39,11 +39,11 @@ export function manifestsOf(tools: unknown): ToolManifest[] {
 }
 
 function manifestOf(tool: Record<string, unknown>, path: string): ToolManifest {
-  const own = fieldsOf(tool.manifest ?? tool);
+  const own = objectOf(tool.manifest ?? tool);
   const isOurs = own.id !== undefined && own.name === undefined && own.function === undefined;
   const json = exactJson({ ...ASSUMED, ...(isOurs ? own : declared(tool)) }, Infinity);
   if (!json.ok) throw cannotImport(path, `${json.problem}.`);
-  const { id, inputSchema, tags, version, effect } = fieldsOf(json.value);
+  const { id, inputSchema, tags, version, effect } = objectOf(json.value);
   if (typeof id !== "string") {
     throw cannotImport(path, "has no name. Give an OpenAI, Anthropic or MCP tool declaration.");
   }
@@ -62,8 +62,8 @@ function manifestOf(tool: Record<string, unknown>, path: string): ToolManifest {
 }
 
 function declared(tool: Record<string, unknown>): Record<string, unknown> {
-  const body = fieldsOf(tool.function ?? tool.custom ?? tool);
-  const { readOnlyHint, idempotentHint } = fieldsOf(tool.annotations);
+  const body = objectOf(tool.function ?? tool.custom ?? tool);
+  const { readOnlyHint, idempotentHint } = objectOf(tool.annotations);
   return {
     id: body.name,
     description: typeof body.description === "string" ? body.description : "",

@@ -4,6 +4,7 @@ import type { Json } from "../json/json.js";
 import { seal } from "../log/chain.js";
 import type { EventBody, LogEvent } from "../model/event.js";
 import { assertSessionId } from "../model/ids.js";
+import { assertKnown } from "../model/options.js";
 import type { Policy, Profile } from "../model/profile.js";
 import type { ContentPart, ProposedCall } from "../model/proposal.js";
 import { quote } from "../model/suggest.js";
@@ -194,8 +195,10 @@ function outputOf(text: string): Json {
  */
 export function importTranscript(
   messages: readonly unknown[],
-  { tools, isError, id }: ImportOptions = {},
+  options: ImportOptions = {},
 ): LogEvent[] {
+  assertKnown(options, "importTranscript", "tools isError id");
+  const { tools, isError, id } = options;
   if (id !== undefined) assertSessionId(id);
   const entries = entriesOf(messages);
   const calls = entries.flatMap((entry) => (entry.kind === "reply" ? entry.calls : []));

@@ -1,9 +1,9 @@
 import { sha256 } from "#platform";
-import { isObject } from "../json/json.js";
-import { ControlError, codeOf, messageOf } from "../model/errors.js";
+import { isObject, objectOf } from "../json/json.js";
+import { codeOf, messageOf, misuse } from "../model/errors.js";
 import type { LogEvent } from "../model/event.js";
 import { isSessionId } from "../model/ids.js";
-import { fieldsOf } from "./import-messages.js";
+import { assertKnown } from "../model/options.js";
 import { manifestsOf } from "./import-tools.js";
 import { importTranscript, type ImportOptions } from "./import.js";
 import { BadInput, MAX_SESSION_CHARS, tooLarge, ValueReader, type Value } from "./read-values.js";
@@ -78,10 +78,7 @@ function messagesOf(value: unknown): unknown[] | undefined {
 function sessionIdOf(id: unknown): string | undefined {
   if (typeof id !== "number" && (typeof id !== "string" || !id)) return undefined;
   const text = String(id);
-  const spelled = text
-    .slice(0, 100)
-    .toLowerCase()
-    .replace(/[^\w-]/g, "-");
+  const spelled = text.toLowerCase().replace(/[^\w-]/g, "-");
   return isSessionId(text) ? text : `${spelled.slice(0, 100)}-${sha256(String(id)).slice(0, 8)}`;
 }
 
@@ -89,12 +86,12 @@ function sessionIdOf(id: unknown): string | undefined {
 function notATranscript(value: unknown): string | undefined {
   const messages = messagesOf(value);
   if (!messages) {
-    return fieldsOf(value).role === undefined
+    return objectOf(value).role === undefined
       ? 'expected an event of a log, an array of messages, or an object with a "messages" array.'
       : "this is a single message. Put a conversation's messages in one array: jq -s . FILE";
   }
   const [first] = messages;
-  if (fieldsOf(first).role !== undefined || !(isEvent(first) || messagesOf(first)))
+  if (objectOf(first).role !== undefined || !(isEvent(first) || messagesOf(first)))
     return undefined;
   const items = isEvent(first) ? "events" : "transcripts";
   return `this is an array of ${items}. Put each on a line of its own: jq -c '.[]' FILE`;
@@ -103,7 +100,7 @@ function notATranscript(value: unknown): string | undefined {
 function transcriptOf({ value, line }: Value, { tools, isError }: ReadOptions): ReadSession {
   const problem = notATranscript(value);
   if (problem) throw new BadInput(line, problem);
-  const own = fieldsOf(value);
+  const own = objectOf(value);
   const declared = Array.isArray(own.tools) && own.tools.length === 0 ? undefined : own.tools;
   // Last, so that an error's index is the one in the file. Instructions have no place in a turn.
   const system = own.system ? [{ role: "system", content: own.system }] : [];
@@ -132,13 +129,14 @@ export async function* readSessions(
   chunks: Iterable<string> | AsyncIterable<string>,
   options: ReadOptions,
 ): AsyncGenerator<ReadSession, void, undefined> {
+  assertKnown(options, "readSessions", "name tools isError");
   const { name, tools } = options;
   const sessions = new Sessions({ ...options, tools: tools && manifestsOf(tools) });
   let blank = true;
   try {
     for await (const chunk of typeof chunks === "string" ? [chunks] : chunks) {
       if (typeof chunk !== "string") {
-        throw new ControlError("invalid_argument", `${name} came as bytes. Decode it as UTF-8.`);
+        throw misuse(`${name} came as bytes. Decode it as UTF-8.`);
       }
       blank &&= !chunk.trim();
       yield* sessions.take(chunk);

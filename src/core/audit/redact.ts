@@ -4,6 +4,7 @@ import type { Failure } from "../model/errors.js";
 import type { EventBody, LogEvent } from "../model/event.js";
 import { assertSessionId } from "../model/ids.js";
 import type { ToolManifest } from "../model/manifest.js";
+import { assertKnown } from "../model/options.js";
 import type { ResolvedProfile, Rule } from "../model/profile.js";
 import type { Fold } from "../state/fold.js";
 import { findTool } from "../tools/specs.js";
@@ -39,6 +40,7 @@ export interface RedactOptions {
  * const text = exportLog(redact(await session.events()));
  */
 export function redact(events: Iterable<LogEvent>, options: RedactOptions = {}): LogEvent[] {
+  assertKnown(options, "redact", "id keepApprovers");
   if (options.id !== undefined) assertSessionId(options.id);
   const original = [...events];
   const checked = verify(original);

@@ -6,6 +6,7 @@ import { resultOfReturn, resultOfThrow, type Result } from "../loop/result.js";
 import { systemClock } from "../model/clock.js";
 import type { Decision } from "../model/decision.js";
 import type { LogEvent } from "../model/event.js";
+import { assertKnown } from "../model/options.js";
 import { decideCall, decideFinish } from "../policy/decide.js";
 import { loadExpressions } from "../profile/expressions.js";
 import type { Fold } from "../state/fold.js";
@@ -57,8 +58,10 @@ const SKIPPED = {
  */
 export async function replay(
   events: Iterable<LogEvent>,
-  { registry }: { readonly registry?: ToolRegistry } = {},
+  options: { readonly registry?: ToolRegistry } = {},
 ): Promise<Replay> {
+  assertKnown(options, "replay", "registry");
+  const { registry } = options;
   let decisions = 0;
   let reran = 0;
   for (const [event, fold] of walk(events)) {

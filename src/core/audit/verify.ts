@@ -1,6 +1,7 @@
 import { link, type Head, type LinkFault } from "../log/chain.js";
-import { ControlError } from "../model/errors.js";
+import { misuse } from "../model/errors.js";
 import type { LogEvent } from "../model/event.js";
+import { assertKnown } from "../model/options.js";
 
 /** An intact chain with its length and head, or the place of the first bad event and the cause. */
 export type Verification =
@@ -25,6 +26,7 @@ export function verify(
   events: Iterable<LogEvent | string>,
   options: { readonly head?: string | Head } = {},
 ): Verification {
+  assertKnown(options, "verify", "head");
   const wanted = readHead(options.head);
   let last: LogEvent | undefined;
   let reached = wanted === undefined;
@@ -61,8 +63,5 @@ function readHead(given: string | Head | undefined): { seq?: number; hash: strin
   const placed = seq === undefined || (Number.isInteger(seq) && seq >= 0);
   if (placed && typeof hash === "string" && /^[0-9a-f]{64}$/i.test(hash))
     return { seq, hash: hash.toLowerCase() };
-  throw new ControlError(
-    "invalid_argument",
-    "A head is a hash of 64 hex digits, or { seq, hash } as in session.state.head.",
-  );
+  throw misuse("A head is a hash of 64 hex digits, or { seq, hash } as in session.state.head.");
 }

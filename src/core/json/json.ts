@@ -12,6 +12,13 @@ export function isObject(value: unknown): boolean {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** The value if it is an object, or else an empty one, so that its fields can be read either way. */
+export function objectOf(value: Json | undefined): JsonObject;
+export function objectOf(value: unknown): Record<string, unknown>;
+export function objectOf(value: unknown): object {
+  return isObject(value) ? value : {};
+}
+
 export const isList: (value: unknown) => value is readonly Json[] = Array.isArray;
 
 /** A property of the object itself, so that "constructor" and the like are ordinary keys. */
@@ -26,6 +33,13 @@ export function own<T>(
 export function put<T>(record: Record<string, T>, key: string, value: T): void {
   if (key !== "__proto__") record[key] = value;
   else Object.defineProperty(record, key, { value, enumerable: true, writable: true });
+}
+
+export function mapValues<T, U>(
+  record: Readonly<Record<string, T>>,
+  map: (value: T, key: string) => U,
+): Record<string, U> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]));
 }
 
 function descend(stack: unknown[], member: unknown): void {

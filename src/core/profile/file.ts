@@ -1,4 +1,4 @@
-import { isObject, type Json } from "../json/json.js";
+import { isObject, mapValues, type Json } from "../json/json.js";
 import { messageOf } from "../model/errors.js";
 import type { Profile, ProfileBundle, Route } from "../model/profile.js";
 import { quote } from "../model/suggest.js";
@@ -86,9 +86,6 @@ function parse(source: string, report: Report): unknown {
   }
   return json;
 }
-
-const mapValues = <T>(table: Readonly<Record<string, T>>, change: (value: T) => Json) =>
-  Object.fromEntries(Object.entries(table).map(([key, value]) => [key, change(value)]));
 
 /** Only the top level of a profile or a route has keys of more than one word. */
 const inFileSpelling = (value: Profile | Route): Json =>

@@ -1,8 +1,10 @@
+import { objectOf } from "../../json/json.js";
+import { misuse } from "../../model/errors.js";
 import { Gate } from "../../remote/server/gate.js";
 import { guarded, readBody } from "../../remote/server/http.js";
 import type { HandlerOptions } from "../../remote/server/options.js";
 import { answer } from "../chat/bridge.js";
-import { fieldsOf, invalid, readId } from "../chat/posted.js";
+import { readId } from "../chat/posted.js";
 import type { Ask, ShownCall, Told } from "../chat/types.js";
 import { readRunInput } from "./request.js";
 
@@ -24,8 +26,8 @@ export function createAgUiHandler(
 ): (request: Request) => Promise<Response> {
   const gate = new Gate(options);
   return guarded(gate, async (request) => {
-    if (request.method !== "POST") throw invalid("Send a run's input by POST.");
-    const input = fieldsOf(await readBody(request, gate.limits.maxBodyBytes));
+    if (request.method !== "POST") throw misuse("Send a run's input by POST.");
+    const input = objectOf(await readBody(request, gate.limits.maxBodyBytes));
     const run = { threadId: readId(input.threadId, "thread"), runId: readId(input.runId, "run") };
     return answer(gate, request, readRunInput(input), { frames: (told) => eventsOf(told, run) });
   });

@@ -1,6 +1,6 @@
+import { objectOf } from "../../json/json.js";
+import { misuse } from "../../model/errors.js";
 import {
-  fieldsOf,
-  invalid,
   itemsOf,
   latestExchange,
   nothingHeld,
@@ -44,11 +44,11 @@ export function readRunInput({ threadId, messages, resume }: Fields): Posted {
 function verdictOf({ status, payload }: Fields): Verdict | undefined {
   if (status === "cancelled") return { approved: false };
   if (status === "resolved" && (payload === undefined || payload === null)) return undefined;
-  const { approved, note, args, ...others } = fieldsOf(payload);
+  const { approved, note, args, ...others } = objectOf(payload);
   // An edit under another name must not pass as an approval of the original arguments.
   if (status === "resolved" && typeof approved === "boolean" && Object.keys(others).length === 0)
     return { approved, note, args };
-  throw invalid(
+  throw misuse(
     'Resume an interrupt as "cancelled", or as "resolved" with the payload { approved, note?, args? }.',
   );
 }
@@ -67,7 +67,7 @@ function contentOf(content: unknown): unknown {
   if (typeof content === "string") return content;
   return itemsOf(content).map(({ type, text, source }) => {
     if (type === "text") return { type, text };
-    const { type: from, value, mimeType } = fieldsOf(source);
+    const { type: from, value, mimeType } = objectOf(source);
     if (type !== "image" || typeof value !== "string") throw unsupportedPart();
     const inline = from === "data" && typeof mimeType === "string";
     return { type, url: inline ? `data:${mimeType};base64,${value}` : value };

@@ -1,5 +1,5 @@
+import { objectOf } from "../../json/json.js";
 import {
-  fieldsOf,
   itemsOf,
   latestExchange,
   nothingHeld,
@@ -11,7 +11,7 @@ import type { Posted, Stage, Verdict } from "../chat/types.js";
 
 /** Reads the body that the AI SDK's chat transport posts. */
 export function readChatRequest(body: unknown): Posted {
-  const { id, messages, trigger, messageId } = fieldsOf(body);
+  const { id, messages, trigger, messageId } = objectOf(body);
   const all = itemsOf(messages);
   // The client goes on with the message that `messageId` names, which need not be its last.
   const named = all.findLastIndex((each) => each.role === "assistant" && each.id === messageId);
@@ -22,7 +22,7 @@ export function readChatRequest(body: unknown): Posted {
   const results = new Map<unknown, unknown>();
   for (const part of partsOf(history.filter(({ role }) => role === "assistant"))) {
     const { state, toolCallId, output, errorText } = part;
-    const { id: ask, approved, reason } = fieldsOf(part.approval);
+    const { id: ask, approved, reason } = objectOf(part.approval);
     if (state === "approval-responded" && typeof approved === "boolean")
       approvals.set(ask, { approved, note: reason });
     if (state === "output-available") results.set(toolCallId, { status: "ok", output });
@@ -31,7 +31,7 @@ export function readChatRequest(body: unknown): Posted {
 
   const held = nothingHeld();
   for (const part of partsOf(reply)) {
-    const { id: text } = fieldsOf(fieldsOf(part.providerMetadata).toolcallcontrol);
+    const { id: text } = objectOf(objectOf(part.providerMetadata).toolcallcontrol);
     if (typeof text === "string" && typeof part.text === "string")
       held.texts.set(text, (held.texts.get(text) ?? "") + part.text);
     if (typeof part.toolCallId === "string") held.calls.set(part.toolCallId, stageOf(part));

@@ -1,12 +1,10 @@
+import { misuse } from "../../model/errors.js";
 import { Gate } from "../../remote/server/gate.js";
 import { guarded, readBody } from "../../remote/server/http.js";
 import type { HandlerOptions } from "../../remote/server/options.js";
 import { answer, rejoin } from "../chat/bridge.js";
-import { invalid } from "../chat/posted.js";
 import type { Dialect, Told } from "../chat/types.js";
 import { readChatRequest } from "./endpoint-request.js";
-
-export { chatSessionId } from "../chat/posted.js";
 
 const UI_MESSAGE_STREAM: Dialect = {
   frames: chunksOf,
@@ -19,7 +17,7 @@ const UI_MESSAGE_STREAM: Dialect = {
  * Mount it for POST at the chat's `api`, and for GET at `{api}/{id}/stream`.
  *
  * @example
- * export const POST = createChatHandler({
+ * export const POST = createAiSdkHandler({
  *   runner,
  *   async authorize(request) {
  *     const user = await userOf(request);
@@ -27,14 +25,14 @@ const UI_MESSAGE_STREAM: Dialect = {
  *   },
  * });
  */
-export function createChatHandler(
+export function createAiSdkHandler(
   options: HandlerOptions,
 ): (request: Request) => Promise<Response> {
   const gate = new Gate(options);
   return guarded(gate, async (request) => {
     if (request.method === "GET")
       return rejoin(gate, request, chatInPath(request), UI_MESSAGE_STREAM);
-    if (request.method !== "POST") throw invalid(USAGE);
+    if (request.method !== "POST") throw misuse(USAGE);
     const posted = readChatRequest(await readBody(request, gate.limits.maxBodyBytes));
     return answer(gate, request, posted, UI_MESSAGE_STREAM);
   });
@@ -44,11 +42,11 @@ const USAGE = "Send messages by POST, and reconnect by GET at {api}/{id}/stream.
 
 function chatInPath({ url }: Request): string {
   const [, id] = /\/([^/]+)\/stream$/.exec(new URL(url).pathname) ?? [];
-  if (id === undefined) throw invalid(USAGE);
+  if (id === undefined) throw misuse(USAGE);
   try {
     return decodeURIComponent(id);
   } catch {
-    throw invalid("The chat's id in the path must be percent-encoded UTF-8.");
+    throw misuse("The chat's id in the path must be percent-encoded UTF-8.");
   }
 }
 

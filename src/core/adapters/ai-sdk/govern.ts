@@ -1,13 +1,15 @@
 import { jsonSchema, type ModelMessage } from "ai";
 import type { LocalSession } from "../../loop/local-session.js";
 import type { Session } from "../../loop/session.js";
-import { codeOf, ControlError, type Failure } from "../../model/errors.js";
+import { ControlError, ignore, type Failure } from "../../model/errors.js";
+import { assertKnown } from "../../model/options.js";
 import { textOf } from "../../model/proposal.js";
 import { quote } from "../../model/suggest.js";
 import type { Call } from "../../state/types.js";
 import type { AnyTool, ToolHandler } from "../../tools/define.js";
 import { findTool } from "../../tools/specs.js";
 import { keyOf, likenessOf, localSession } from "../host.js";
+import { unless } from "../shared/unless.js";
 import { callKey, callsFor, responseKey } from "./approvals.js";
 import { assertRunsHere, schemaOf, type AiSdkTools } from "./contracts.js";
 import { approvalOf, latestAsk, latestUserText, type Approval } from "./transcript.js";
@@ -42,15 +44,16 @@ interface Original {
 export function governTools<Tools extends AiSdkTools>(
   session: Session,
   tools: Tools,
-  { approver }: GovernOptions = {},
+  options: GovernOptions = {},
 ): Tools {
+  assertKnown(options, "governTools", "approver");
   const local = localSession(session, "governTools");
   const hear = listener(local);
   const governed = Object.entries(tools).map(([name, tool]) => {
     assertRunsHere(name, tool);
     // Unchecked here, so that arguments are parsed once, by the session, and bad ones are logged.
     const inputSchema = jsonSchema(() => schemaOf(tool).jsonSchema);
-    const hooks = govern(local, contractOf(local, name), tool as Original, hear, approver);
+    const hooks = govern(local, contractOf(local, name), tool as Original, hear, options.approver);
     return [name, { ...tool, inputSchema, ...hooks }];
   });
   return Object.fromEntries(governed) as Tools;
@@ -122,7 +125,9 @@ function govern(
   /** The messages show only a call's first ask. A later one has other arguments or other rules. */
   async function approve(call: Call, approval: Approval) {
     const word = { by: approver, key: responseKey(approval) };
-    const admitted = await session.begin.answer(call.id, true, word, 1).catch(unlessDecided);
+    const admitted = await session.begin
+      .answer(call.id, true, word, 1)
+      .catch(unless("already_decided", "not_pending"));
     await admitted?.rest;
   }
 
@@ -157,7 +162,7 @@ function govern(
         returned = { value: await finalOf(tool.execute(own, { ...options, abortSignal })) };
         return returned.value;
       };
-      const abandon = () => void session.begin.abandon(key).catch(() => {});
+      const abandon = () => void session.begin.abandon(key).catch(ignore);
       if (options.abortSignal?.aborted) await session.begin.abandon(key);
       options.abortSignal?.addEventListener("abort", abandon);
       const remove = session.loop.handlers.add({ ...contract, run }, undefined, call.id);
@@ -193,10 +198,6 @@ const UNCLEAR: Failure = {
 /** The AI SDK gives the model a thrown error's message as the call's error result. */
 const refusal = (error: Failure) =>
   Object.assign(new Error(JSON.stringify({ error })), { code: error.code });
-
-function unlessDecided(error: unknown): undefined {
-  if (codeOf(error) !== "already_decided" && codeOf(error) !== "not_pending") throw error;
-}
 
 /** A tool may yield preliminary results. The last is its result. */
 async function finalOf(result: unknown): Promise<unknown> {

@@ -1,5 +1,7 @@
-export { chatSessionId, createChatHandler } from "./endpoint.js";
+export { chatSessionId } from "../chat/posted.js";
 export type { ToolOverrides } from "../host.js";
-export { toolContracts, type AiSdkTools } from "./contracts.js";
+export type { ModelErrorCode } from "../shared/failure.js";
+export { toolContracts } from "./contracts.js";
+export { createAiSdkHandler } from "./endpoint.js";
 export { governTools, type GovernOptions } from "./govern.js";
 export { AiSdkProposer, type AiSdkProposerOptions } from "./proposer.js";

@@ -1,7 +1,6 @@
-import { isList, type JsonObject } from "../../json/json.js";
 import type { ContentPart, Message } from "../../model/proposal.js";
-import { argsObject, noticeText, type Naming } from "../shared/history.js";
-import { unseal } from "../shared/opaque.js";
+import { argsObject, inlineImage, noticeText, type Naming } from "../shared/history.js";
+import { unseal, withCalls } from "../shared/opaque.js";
 
 /** A message as the AI SDK's providers take it. */
 export interface PromptMessage {
@@ -48,27 +47,25 @@ export function appendMessage(
           toolCallId: ids.assign(call.id, id),
           toolName: names.toWire(call.tool),
           input: argsObject(call),
-          providerOptions,
+          ...(providerOptions !== undefined && { providerOptions }),
         };
       });
       const { parts } = unseal(issuer, message.provider);
       const plain = message.text ? [{ type: "text", text: message.text }] : [];
-      const said = (isList(parts) ? (parts as readonly JsonObject[]) : plain).flatMap<
-        PromptMessage["content"][number]
-      >((part) => (part.type === "tool-call" ? calls.splice(0, 1) : [part]));
-      prompt.push({ role: "assistant", content: [...said, ...calls] });
+      const content = withCalls(parts, "tool-call", calls) ?? [...plain, ...calls];
+      prompt.push({ role: "assistant", content });
     }
   }
 }
 
 function userPart(part: ContentPart, version: string) {
   if (part.type === "text") return part;
-  const inline = /^data:([^;,]+)[^,]*;base64,/i.exec(part.url);
-  const data = inline ? part.url.slice(inline[0].length) : new URL(part.url);
+  const inline = inlineImage(part.url);
+  const data = inline ? inline.data : new URL(part.url);
   const tagged = inline ? { type: "data", data } : { type: "url", url: data };
   return {
     type: "file",
-    mediaType: inline?.[1] ?? "image/*",
+    mediaType: inline?.mediaType ?? "image/*",
     data: version === "v4" ? tagged : data,
   };
 }

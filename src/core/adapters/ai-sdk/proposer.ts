@@ -1,15 +1,26 @@
 import type { Proposer, ProposeRequest } from "../../loop/proposer.js";
 import type { Clock } from "../../model/clock.js";
-import { ControlError, messageOf } from "../../model/errors.js";
+import { ignore, messageOf, misuse } from "../../model/errors.js";
 import type { ToolSpec } from "../../model/manifest.js";
+import { assertKnown } from "../../model/options.js";
 import type { Proposal } from "../../model/proposal.js";
-import { patienceOf, retryAfter, retrying, watched, type Patience } from "../shared/attempts.js";
+import { patienceOf, retryAfter } from "../shared/attempts.js";
+import { Transport } from "../shared/exchange.js";
 import { explainStatus, ModelError, quote } from "../shared/failure.js";
 import { History } from "../shared/history.js";
 import { ToolNames } from "../shared/names.js";
 import { issuerOf } from "../shared/opaque.js";
+import { assertParams, OWNED, type Params } from "../shared/options.js";
 import { appendMessage, type PromptMessage } from "./prompt.js";
-import { Reply, type StreamPart } from "./reply.js";
+import { StreamReply, type StreamPart } from "./reply.js";
+
+type ReservedCallSetting = "prompt" | "tools" | "abortSignal";
+
+const RESERVED: Record<ReservedCallSetting, string> = {
+  prompt: "the session's messages and `instructions`",
+  tools: OWNED.tools,
+  abortSignal: "`session.cancel`",
+};
 
 /** The options of an `AiSdkProposer`. */
 export interface AiSdkProposerOptions {
@@ -21,7 +32,7 @@ export interface AiSdkProposerOptions {
     doStream(options: never): PromiseLike<{ stream: unknown }>;
   };
   /** Call settings, such as `temperature`, `maxOutputTokens`, `headers` and `providerOptions`. */
-  readonly params?: Readonly<Record<string, unknown>>;
+  readonly params?: Params<object, ReservedCallSetting>;
   /** Further tries after a passing failure, up to 10. Default: 2. */
   readonly maxRetries?: number;
   /** The longest silence. Default: 2 minutes. */
@@ -29,9 +40,6 @@ export interface AiSdkProposerOptions {
   /** The source of time for the idle timer and for waits between tries. */
   readonly clock?: Clock;
 }
-
-/** The narrowest limit among providers. */
-const MAX_NAME_LENGTH = 64;
 
 /**
  * Any AI SDK language model as a proposer.
@@ -43,40 +51,32 @@ const MAX_NAME_LENGTH = 64;
 export class AiSdkProposer implements Proposer {
   readonly #options: AiSdkProposerOptions;
   readonly #issuer: string;
-  readonly #patience: Patience;
+  readonly #transport: Transport;
   readonly #history: History<PromptMessage>;
   readonly #names = new WeakMap<readonly ToolSpec[], ToolNames>();
 
   constructor(options: AiSdkProposerOptions) {
-    const { model, params: _, maxRetries = 2, idleTimeoutMs = 120_000, clock, ...rest } = options;
+    const names = "model params maxRetries idleTimeoutMs clock";
+    assertKnown(options, "AiSdkProposer", names, "Call settings go in `params`.");
+    const { model, params = {}, maxRetries = 2, idleTimeoutMs = 120_000, clock } = options;
     const version = model?.specificationVersion;
     if (!["v2", "v3", "v4"].includes(version))
-      throw new ControlError(
-        "invalid_argument",
+      throw misuse(
         'AiSdkProposer needs `model`: a language model object of AI SDK 6 or 7. For a name, pass gateway("vendor/model").',
       );
-    const [unknown] = Object.keys(rest);
-    if (unknown !== undefined)
-      throw new ControlError(
-        "invalid_argument",
-        `AiSdkProposer has no option \`${unknown}\`. Call settings go in \`params\`.`,
-      );
+    assertParams(params, RESERVED);
     this.#options = options;
     this.#issuer = issuerOf("ai-sdk", model.provider, model.modelId);
-    this.#patience = patienceOf({ maxRetries, idleTimeoutMs, clock });
+    const patience = patienceOf({ maxRetries, idleTimeoutMs, clock });
+    this.#transport = new Transport(patience, true, explain);
     this.#history = new History((prompt, message, naming) =>
       appendMessage(prompt, message, naming, this.#issuer, version),
     );
   }
 
   async propose(request: ProposeRequest): Promise<Proposal> {
-    const { tools, messages, instructions, signal } = request;
-    const names =
-      this.#names.get(tools) ??
-      new ToolNames(
-        tools.map(({ name }) => name),
-        MAX_NAME_LENGTH,
-      );
+    const { tools, messages, instructions } = request;
+    const names = this.#names.get(tools) ?? new ToolNames(tools);
     this.#names.set(tools, names);
     const system = instructions ? [{ role: "system", content: instructions }] : [];
     const call = {
@@ -87,44 +87,30 @@ export class AiSdkProposer implements Proposer {
           ? tools.map((tool) => ({ type: "function", ...tool, name: names.toWire(tool.name) }))
           : undefined,
     };
-    return retrying(this.#patience, signal, () => this.#attempt(call, names, request));
+    const send = async ({ signal }: { signal: AbortSignal }) => {
+      const sent = await this.#options.model.doStream({ ...call, abortSignal: signal } as never);
+      return partsOf(sent.stream as ReadableStream<StreamPart>);
+    };
+    const newReply = () => new StreamReply(names, this.#issuer);
+    return this.#transport.run({ send, newReply }, request);
   }
+}
 
-  async #attempt(call: object, names: ToolNames, { signal, onDelta }: ProposeRequest) {
-    const reply = new Reply(names, this.#issuer);
-    let answering = false;
-    try {
-      await watched(this.#patience, signal, async (attempt) => {
-        const { stream } = await this.#options.model.doStream({
-          ...call,
-          abortSignal: attempt.signal,
-        } as never);
-        answering = true;
-        const reader = (stream as ReadableStream<StreamPart>).getReader();
-        try {
-          while (!reply.whole) {
-            const { done, value } = await reader.read();
-            if (done || attempt.signal.aborted) return;
-            attempt.alive();
-            const text = reply.add(value);
-            if (text) onDelta(text);
-          }
-        } finally {
-          reader.cancel().catch(() => {});
-        }
-      });
-      return reply.proposal();
-    } catch (thrown) {
-      signal.throwIfAborted();
-      if (answering) onDelta("", { restart: true });
-      throw explain(thrown, answering, this.#patience.clock.now());
+/** Up to the reply's end. It takes a reader, since not every browser can iterate a stream. */
+async function* partsOf(stream: ReadableStream<StreamPart>): AsyncGenerator<StreamPart> {
+  const reader = stream.getReader();
+  try {
+    for (let next; !(next = await reader.read()).done;) {
+      yield next.value;
+      if (next.value.type === "finish") return;
     }
+  } finally {
+    reader.cancel().catch(ignore);
   }
 }
 
 /** Whatever a provider threw, as a named failure. `APICallError` is read by its shape. */
 function explain(thrown: unknown, answering: boolean, now: number): ModelError {
-  if (thrown instanceof ModelError) return thrown;
   const { statusCode, isRetryable, responseHeaders } = Object(thrown) as {
     statusCode?: number;
     isRetryable?: boolean;

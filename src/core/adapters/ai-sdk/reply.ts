@@ -1,9 +1,11 @@
 import type { JsonObject } from "../../json/json.js";
 import type { Proposal } from "../../model/proposal.js";
+import type { Reply } from "../shared/exchange.js";
 import { ModelError } from "../shared/failure.js";
 import { isUsableId, type ToolNames } from "../shared/names.js";
 import { seal } from "../shared/opaque.js";
 import { ReplyBudget } from "../shared/reply-budget.js";
+import { FILTERED } from "../shared/reply.js";
 
 /** Version 2 of the model specification gives a count where later ones give its parts. */
 type Tokens = number | { readonly total?: number } | undefined;
@@ -34,7 +36,7 @@ type Block = {
 const count = (tokens: Tokens) => (typeof tokens === "number" ? tokens : tokens?.total);
 
 /** One reply, put together from its stream. */
-export class Reply {
+export class StreamReply implements Reply<Proposal, StreamPart> {
   readonly #budget = new ReplyBudget();
   /** In the order in which they began, which is how providers want them back. */
   readonly #blocks: Block[] = [];
@@ -51,7 +53,6 @@ export class Reply {
     return this.#finish !== undefined;
   }
 
-  /** Takes in a part, and gives the text that it adds to the draft. */
   add(part: StreamPart): string {
     this.#budget.frame();
     if (part.type === "error") throw part.error;
@@ -90,12 +91,11 @@ export class Reply {
     });
   }
 
-  proposal(): Proposal {
+  result(): Proposal {
     const { finishReason, usage } = this.#finish ?? {};
     const { unified, raw } =
       typeof finishReason === "object" ? finishReason : { unified: finishReason, raw: undefined };
-    if (unified === "content-filter")
-      throw new ModelError("content_filtered", "The provider's content filter stopped the reply.");
+    if (unified === "content-filter") throw new ModelError("content_filtered", FILTERED);
     // "other" is what providers say of a stream that just stops, and of reasons they do not know.
     const trusted = unified === "other" && raw !== undefined && this.#calls.length === 0;
     if (!trusted && unified !== "stop" && unified !== "tool-calls" && unified !== "length")

@@ -1,13 +1,13 @@
 import { isObject, type JsonObject } from "../../json/json.js";
 import type { Proposer, ProposeRequest } from "../../loop/proposer.js";
 import type { Proposal, Usage } from "../../model/proposal.js";
-import { Transport } from "../shared/exchange.js";
+import { clientTransport, type Transport } from "../shared/exchange.js";
 import { explainStatus, ModelError } from "../shared/failure.js";
 import { isUsableId } from "../shared/names.js";
 import { issuerOf, seal } from "../shared/opaque.js";
 import {
   assertOptions,
-  assertUnreserved,
+  assertParams,
   OWNED,
   type ModelOptions,
   type Params,
@@ -21,12 +21,14 @@ import { Prompts, type Prompt } from "./request.js";
 const DEFAULT_MAX_TOKENS = 16_000;
 const MAX_PAUSES = 8;
 
-const RESERVED = {
+type ReservedMessagesParam = "model" | "stream" | "tools" | "messages" | "system" | "mcp_servers";
+
+const RESERVED: Record<ReservedMessagesParam, string> = {
   ...OWNED,
   messages: "the session's messages",
   system: "the profile's or the session's `instructions`",
   mcp_servers: "registered tools, since the provider would run these without a decision",
-} as const;
+};
 
 /** The options of an `AnthropicProposer`. */
 export interface AnthropicProposerOptions extends ModelOptions {
@@ -35,7 +37,7 @@ export interface AnthropicProposerOptions extends ModelOptions {
     readonly messages: { create(body: never, options: never): PromiseLike<unknown> };
   };
   /** Other request parameters, such as `thinking`. `max_tokens` defaults to 16,000. */
-  readonly params?: Params<{ max_tokens: number }, keyof typeof RESERVED>;
+  readonly params?: Params<{ max_tokens: number }, ReservedMessagesParam>;
 }
 
 /**
@@ -59,8 +61,9 @@ export class AnthropicProposer implements Proposer {
       client: '`new Anthropic()` from the "@anthropic-ai/sdk" package',
       resource: options?.client?.messages,
     });
-    const { client, model, stream = true, params = {} } = options;
-    assertUnreserved(params, RESERVED);
+    const { client, model, stream = true } = options;
+    const { params = {} }: { params?: unknown } = options;
+    assertParams(params, RESERVED);
     const { tool_choice, ...rest } = params;
     // A fixed thinking budget is a part of `max_tokens`, and must be less than it.
     const budget = isObject(rest.thinking) ? Number(rest.thinking.budget_tokens ?? 0) : 0;
@@ -70,7 +73,7 @@ export class AnthropicProposer implements Proposer {
     this.#toolChoice = tool_choice;
     this.#issuer = issuerOf("anthropic", options.issuer ?? client.baseURL, model);
     this.#prompts = new Prompts(this.#issuer);
-    this.#transport = new Transport(options, { advise, thinksSilently: true });
+    this.#transport = clientTransport(options, { advise, thinksSilently: true });
   }
 
   async propose(request: ProposeRequest): Promise<Proposal> {

@@ -1,4 +1,4 @@
-import { isList, type Json, type JsonObject } from "../../json/json.js";
+import { isList, objectOf, type Json, type JsonObject } from "../../json/json.js";
 import type { Usage } from "../../model/proposal.js";
 import type { Reply } from "../shared/exchange.js";
 import { ModelError } from "../shared/failure.js";
@@ -7,7 +7,6 @@ import {
   callsMissing,
   countOf,
   declined,
-  objectOf,
   objectsIn,
   stoppedOddly,
   streamCut,

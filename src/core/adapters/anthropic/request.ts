@@ -2,7 +2,7 @@ import { sha256 } from "#platform";
 import type { JsonObject } from "../../json/json.js";
 import type { ToolSpec } from "../../model/manifest.js";
 import type { ContentPart, Message } from "../../model/proposal.js";
-import { argsObject, History, noticeText, type Naming } from "../shared/history.js";
+import { argsObject, History, inlineImage, noticeText, type Naming } from "../shared/history.js";
 import { ToolNames } from "../shared/names.js";
 import { unseal, withCalls } from "../shared/opaque.js";
 
@@ -60,10 +60,7 @@ export class Prompts {
 }
 
 function toolsOf(specs: readonly ToolSpec[]): Tools {
-  const names = new ToolNames(
-    specs.map((spec) => spec.name),
-    MAX_NAME_LENGTH,
-  );
+  const names = new ToolNames(specs, MAX_NAME_LENGTH);
   // Sorted, so that the order in which tools were registered breaks neither cache nor thinking.
   const declared = [...specs]
     .sort((a, b) => (a.name < b.name ? -1 : 1))
@@ -114,13 +111,9 @@ function blocksOf(
 
 function userBlock(part: ContentPart): JsonObject {
   if (part.type === "text") return { type: "text", text: part.text };
-  const inline = /^data:([^;,]+)[^,]{0,200};base64,/i.exec(part.url);
+  const inline = inlineImage(part.url);
   const source: JsonObject = inline
-    ? {
-        type: "base64",
-        media_type: inline[1]!.toLowerCase(),
-        data: part.url.slice(inline[0].length),
-      }
+    ? { type: "base64", media_type: inline.mediaType, data: inline.data }
     : { type: "url", url: part.url };
   return { type: "image", source };
 }

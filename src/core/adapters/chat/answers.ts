@@ -5,9 +5,11 @@ import { codeOf, messageOf } from "../../model/errors.js";
 import { claim, deliver } from "../../remote/server/claims.js";
 import type { Gate } from "../../remote/server/gate.js";
 import type { Call } from "../../state/types.js";
+import { unless } from "../shared/unless.js";
 import type { Posted } from "./types.js";
 
 // The log says which calls are open. A posted history is only ever asked about those.
+// A refusal that is let pass means that someone else came first, which the stream will show.
 
 /** One request, and the session that it has been let into. */
 export interface Caller {
@@ -29,13 +31,6 @@ const tokenOf = ({ journal }: LocalSession, call: Call) =>
 function dueCalls({ journal: { fold } }: LocalSession): Call[] {
   return fold.modelTurn ? fold.due(fold.modelTurn.index) : [];
 }
-
-/** Lets these refusals pass. They mean that someone else came first, which the stream will show. */
-const unless =
-  (...codes: string[]) =>
-  (error: unknown): undefined => {
-    if (!codes.includes(codeOf(error) ?? "")) throw error;
-  };
 
 /** Logs the posted answers to the asks that are open. */
 export async function takeApprovals(

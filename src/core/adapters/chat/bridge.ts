@@ -1,10 +1,11 @@
 import { readContent } from "../../loop/commands.js";
-import { codeOf, ControlError } from "../../model/errors.js";
+import { codeOf, ControlError, misuse } from "../../model/errors.js";
 import type { Gate, Visit } from "../../remote/server/gate.js";
 import { eventStream } from "../../remote/server/http.js";
+import { unless } from "../shared/unless.js";
 import { takeApprovals, takeResults } from "./answers.js";
 import { Follower } from "./follow.js";
-import { chatSessionId, invalid, nothingHeld, readId } from "./posted.js";
+import { chatSessionId, nothingHeld, readId } from "./posted.js";
 import { Teller } from "./teller.js";
 import type { Dialect, Held, Posted } from "./types.js";
 
@@ -40,9 +41,7 @@ export function rejoin(
     // A page asks as soon as it mounts, before its first message has made the session.
     const visit = await gate
       .enter(request, chatSessionId(chat), { type: "read" })
-      .catch((error: unknown) =>
-        codeOf(error) === "session_not_found" ? undefined : Promise.reject(error),
-      );
+      .catch(unless("session_not_found"));
     const turn = visit?.session.journal.fold.modelTurn;
     if (!visit || !turn || (turn.end && turn.end !== visit.session.loop.retry)) return undefined;
     return resume(gate, request, visit, turn.index, false);
@@ -75,14 +74,14 @@ async function take(gate: Gate, request: Request, posted: Posted): Promise<Opene
   };
   if (turn === undefined) {
     if (content) return send();
-    throw invalid("The server has no record of the message that this reply follows. Send it anew.");
+    throw misuse("The server has no record of the message that this reply follows. Send it anew.");
   }
   // A repeat appends nothing. It is sent so that an edit is told apart from a retry.
   if (content) gate.detach(session, (await send()).rest);
 
   const { end } = session.journal.fold.turns.items[turn]!;
   if (posted.regenerate && end && end.status !== "failed")
-    throw invalid(`A finished reply cannot be regenerated. ${APPEND_ONLY} Send a new message.`);
+    throw misuse(`A finished reply cannot be regenerated. ${APPEND_ONLY} Send a new message.`);
   await takeResults(caller, posted);
   await takeApprovals(caller, posted);
   return resume(gate, request, visit, turn, end?.status === "failed");

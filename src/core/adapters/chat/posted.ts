@@ -1,18 +1,15 @@
 import { sha256 } from "#platform";
-import { isObject } from "../../json/json.js";
-import { ControlError } from "../../model/errors.js";
+import { objectOf } from "../../json/json.js";
+import { ControlError, misuse } from "../../model/errors.js";
 import { isSessionId } from "../../model/ids.js";
 import type { Held } from "./types.js";
 
 const HASHED = "chat_";
 const MAX_ID = 240;
 
-export const invalid = (message: string): ControlError =>
-  new ControlError("invalid_argument", message);
-
 export function readId(id: unknown, what: string): string {
   if (typeof id === "string" && id !== "" && id.length <= MAX_ID) return id;
-  throw invalid(`The id of a ${what} must be text of 1 to ${MAX_ID} characters.`);
+  throw misuse(`The id of a ${what} must be text of 1 to ${MAX_ID} characters.`);
 }
 
 /**
@@ -30,14 +27,13 @@ export function chatSessionId(chatId: string): string {
 
 export type Fields = Readonly<Record<string, unknown>>;
 
-export const fieldsOf = (value: unknown): Fields => (isObject(value) ? value : {});
 export const itemsOf = (value: unknown): Fields[] =>
-  Array.isArray(value) ? value.map(fieldsOf) : [];
+  Array.isArray(value) ? value.map((item) => objectOf(item)) : [];
 
 /** The latest user message of a history, and what follows it. */
 export function latestExchange(messages: readonly Fields[]): { user: Fields; reply: Fields[] } {
   const index = messages.findLastIndex(({ role }) => role === "user");
-  if (index < 0) throw invalid("`messages` must be a list with a user message in it.");
+  if (index < 0) throw misuse("`messages` must be a list with a user message in it.");
   const reply = messages
     .slice(index + 1)
     .filter(({ role }) => role === "assistant" || role === "tool");
@@ -47,7 +43,7 @@ export function latestExchange(messages: readonly Fields[]): { user: Fields; rep
 export const nothingHeld = (): Held => ({ texts: new Map(), calls: new Map() });
 
 export const unsupportedPart = (): ControlError =>
-  invalid("A message can hold only text and images. Remove the other attachments.");
+  misuse("A message can hold only text and images. Remove the other attachments.");
 
 export const pageError = (message: unknown) => ({
   status: "error",

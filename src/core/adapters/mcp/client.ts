@@ -1,7 +1,16 @@
-import { clip, isList, isObject, own, type Json, type JsonObject } from "../../json/json.js";
+import {
+  clip,
+  isList,
+  isObject,
+  objectOf,
+  own,
+  type Json,
+  type JsonObject,
+} from "../../json/json.js";
 import { MAX_TIMEOUT_MS } from "../../model/clock.js";
 import { ControlError, messageOf, misuse, ToolFault } from "../../model/errors.js";
 import { toolRef, type Effect } from "../../model/manifest.js";
+import { assertKnown } from "../../model/options.js";
 import { quote } from "../../model/suggest.js";
 import { defineTool, type AnyTool } from "../../tools/define.js";
 import type { ToolRegistry } from "../../tools/registry.js";
@@ -54,7 +63,8 @@ export async function registerMcpTools(
   client: McpClient,
   options: McpToolsOptions,
 ): Promise<string[]> {
-  const name = options?.name;
+  assertKnown(options, "registerMcpTools", "name trustAnnotations overrides onSkip");
+  const { name } = options;
   // With no dot in it, no two servers can make the same id.
   if (typeof name !== "string" || !/^[\w-]{1,32}$/.test(name))
     throw misuse('Give the MCP server a `name` of 1 to 32 of A-Z, a-z, 0-9, "_" and "-".');
@@ -109,7 +119,7 @@ async function list(client: Methods, origin: string): Promise<Map<string, JsonOb
     if (!isList(tools)) throw new ControlError("invalid_tool", `${origin} sent no list of tools.`);
     if ((count += tools.length) > MAX_TOOLS) break;
     for (const each of tools) {
-      const tool = isObject(each) ? each : {};
+      const tool = objectOf(each);
       const name = typeof tool.name === "string" ? tool.name : "";
       listed.set(name, [...(listed.get(name)?.slice(0, 1) ?? []), tool]);
     }

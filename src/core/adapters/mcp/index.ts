@@ -1,3 +1,3 @@
 export type { ToolOverrides } from "../host.js";
-export { registerMcpTools, type McpClient, type McpToolsOptions } from "./client.js";
-export { serveMcpTools, type McpToolServer } from "./server.js";
+export { registerMcpTools, type McpToolsOptions } from "./client.js";
+export { serveMcpTools } from "./server.js";

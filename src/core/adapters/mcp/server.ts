@@ -3,6 +3,7 @@ import type { LocalSession } from "../../loop/local-session.js";
 import { withheld } from "../../loop/operator.js";
 import { nextPolicy } from "../../loop/pin.js";
 import type { Session } from "../../loop/session.js";
+import { ignore } from "../../model/errors.js";
 import { pendingOf } from "../../state/call.js";
 import { toldToModel } from "../../state/conversation.js";
 import type { Call } from "../../state/types.js";
@@ -85,7 +86,7 @@ async function callTool(session: LocalSession, name: string, args: unknown, sign
   const key = retry ? keyOf(journal.fold, earlier) : newKey(likeness);
 
   // Giving up on a retry must not undo what a person approved. A failure shows in `state.fault`.
-  const abandon = () => void (retry || session.begin.abandon(key).catch(() => {}));
+  const abandon = () => void (retry || session.begin.abandon(key).catch(ignore));
   signal.addEventListener("abort", abandon);
   const answer = session.call(name, args, { key });
   if (signal.aborted) abandon();

@@ -20,7 +20,7 @@ export interface ApiSettings {
   readonly client: OpenAIClient;
   readonly model: string;
   readonly stream: boolean;
-  readonly params: Readonly<Record<string, unknown>>;
+  readonly params: object;
   /** Stands for the provider when deciding who may be sent opaque data. */
   readonly endpoint: string;
 }

@@ -1,4 +1,4 @@
-import { isList, isObject, type Json, type JsonObject } from "../../json/json.js";
+import { isList, isObject, objectOf, type Json, type JsonObject } from "../../json/json.js";
 import type { Proposal, Usage } from "../../model/proposal.js";
 import type { Reply } from "../shared/exchange.js";
 import { ModelError } from "../shared/failure.js";
@@ -9,11 +9,13 @@ import {
   callsMissing,
   countOf,
   declined,
+  FILTERED,
+  objectsIn,
   stoppedOddly,
   streamCut,
   stringOf,
 } from "../shared/reply.js";
-import { FILTERED, reported } from "../shared/sdk-errors.js";
+import { reported } from "../shared/sdk-errors.js";
 import { keepOpaque, type Opaque } from "./chat-opaque.js";
 import type { Toolset } from "./tools.js";
 
@@ -59,7 +61,7 @@ export class ChatReply implements Reply {
   add(frame: Json | undefined): string {
     this.#budget.frame();
     if (!isObject(frame)) return "";
-    const choice = isList(frame.choices) && isObject(frame.choices[0]) ? frame.choices[0] : {};
+    const choice = objectOf(isList(frame.choices) ? frame.choices[0] : undefined);
     const error = frame.error ?? choice.error;
     if (error) throw reported(error);
     if (isObject(frame.usage)) this.#usage = frame.usage;
@@ -69,8 +71,7 @@ export class ChatReply implements Reply {
     if (!isObject(part)) return "";
     if (!this.context.stream) this.#finish ||= "stop";
     keepOpaque(this.#opaque, part, this.#budget);
-    const fragments = isList(part.tool_calls) ? part.tool_calls.filter((f) => isObject(f)) : [];
-    for (const fragment of fragments) this.#addFragment(fragment);
+    for (const fragment of objectsIn(part.tool_calls)) this.#addFragment(fragment);
     this.#refusal += this.#budget.keep(stringOf(part.refusal));
     const text = this.#budget.keep(textIn(part.content));
     this.#text += text;
@@ -78,7 +79,7 @@ export class ChatReply implements Reply {
   }
 
   #addFragment(fragment: JsonObject): void {
-    const { name: given, arguments: args } = isObject(fragment.function) ? fragment.function : {};
+    const { name: given, arguments: args } = objectOf(fragment.function);
     const id = this.#budget.keep(stringOf(fragment.id));
     const name = this.#budget.keep(stringOf(given));
     const index = typeof fragment.index === "number" ? fragment.index : undefined;

@@ -1,26 +1,27 @@
 import { ModelError } from "../shared/failure.js";
 import { History } from "../shared/history.js";
 import { issuerOf } from "../shared/opaque.js";
-import { assertUnreserved, OWNED } from "../shared/options.js";
+import { assertParams, OWNED } from "../shared/options.js";
 import type { Api, ApiSettings } from "./api.js";
 import { ChatReply } from "./chat-reply.js";
 import { chatMessage, type ChatMessage } from "./chat-request.js";
 
 const MAX_TOOLS = 128;
 
-const RESERVED = {
+export type ReservedChatParam =
+  "model" | "stream" | "tools" | "messages" | "functions" | "function_call" | "n";
+
+const RESERVED: Record<ReservedChatParam, string> = {
   ...OWNED,
   messages: "the session's messages and `instructions`",
   functions: "the profile's `tools`",
   function_call: "`tool_choice`",
   n: "the profile's `proposalN`",
-} as const;
-
-export type ReservedChatParam = keyof typeof RESERVED;
+};
 
 /** The Chat Completions API. */
 export function chatApi({ client, model, stream, params, endpoint }: ApiSettings): Api {
-  assertUnreserved(params, RESERVED);
+  assertParams(params, RESERVED);
   const {
     tool_choice,
     parallel_tool_calls,

@@ -1,9 +1,9 @@
 import type { OpenAI } from "openai";
 import type { Proposer, ProposeRequest } from "../../loop/proposer.js";
-import { ControlError } from "../../model/errors.js";
+import { misuse } from "../../model/errors.js";
 import type { ToolSpec } from "../../model/manifest.js";
 import type { Proposal } from "../../model/proposal.js";
-import { Transport } from "../shared/exchange.js";
+import { clientTransport, type Transport } from "../shared/exchange.js";
 import { assertOptions, type ModelOptions, type Params } from "../shared/options.js";
 import type { Advise } from "../shared/sdk-errors.js";
 import type { Api, OpenAIClient } from "./api.js";
@@ -50,7 +50,7 @@ export class OpenAIProposer implements Proposer {
   constructor(options: OpenAIProposerOptions) {
     const api = options?.api ?? "chat";
     if (api !== "chat" && api !== "responses") {
-      throw new ControlError("invalid_argument", '`api` is "chat" (the default) or "responses".');
+      throw misuse('`api` is "chat" (the default) or "responses".');
     }
     assertOptions(options, {
       owner: "OpenAIProposer",
@@ -62,7 +62,7 @@ export class OpenAIProposer implements Proposer {
     const settings = { client, model, stream, params, endpoint: options.issuer ?? client.baseURL };
     this.#api = api === "chat" ? chatApi(settings) : responsesApi(settings);
     this.#strict = strict;
-    this.#transport = new Transport(options, { advise, thinksSilently: api === "responses" });
+    this.#transport = clientTransport(options, { advise, thinksSilently: api === "responses" });
   }
 
   async propose(request: ProposeRequest): Promise<Proposal> {

@@ -1,4 +1,4 @@
-import { isList, isObject, type Json, type JsonObject } from "../../json/json.js";
+import { isList, isObject, objectOf, type Json, type JsonObject } from "../../json/json.js";
 import type { Proposal } from "../../model/proposal.js";
 import type { Reply } from "../shared/exchange.js";
 import { ModelError } from "../shared/failure.js";
@@ -9,13 +9,13 @@ import {
   callsMissing,
   countOf,
   declined,
-  objectOf,
+  FILTERED,
   objectsIn,
   stoppedOddly,
   streamCut,
   stringOf,
 } from "../shared/reply.js";
-import { FILTERED, reported } from "../shared/sdk-errors.js";
+import { reported } from "../shared/sdk-errors.js";
 import type { ReplyContext } from "./chat-reply.js";
 
 interface Context extends ReplyContext {

@@ -1,27 +1,35 @@
 import type { JsonObject } from "../../json/json.js";
 import { History } from "../shared/history.js";
 import { issuerOf } from "../shared/opaque.js";
-import { assertUnreserved, OWNED } from "../shared/options.js";
+import { assertParams, OWNED } from "../shared/options.js";
 import type { Api, ApiSettings } from "./api.js";
 import { ResponsesReply } from "./responses-reply.js";
 import { inputItems } from "./responses-request.js";
 
 const FROM_THE_LOG = "the session, whose log holds the conversation";
 
-const RESERVED = {
+export type ReservedResponsesParam =
+  | "model"
+  | "stream"
+  | "tools"
+  | "input"
+  | "instructions"
+  | "previous_response_id"
+  | "conversation"
+  | "background";
+
+const RESERVED: Record<ReservedResponsesParam, string> = {
   ...OWNED,
   input: "the session's messages",
   instructions: "the profile's or the session's `instructions`",
   previous_response_id: FROM_THE_LOG,
   conversation: FROM_THE_LOG,
   background: "`idleTimeoutMs` to wait for a slow model",
-} as const;
-
-export type ReservedResponsesParam = keyof typeof RESERVED;
+};
 
 /** The Responses API. Each request carries the whole conversation, so nothing need be stored. */
 export function responsesApi({ client, model, stream, params, endpoint }: ApiSettings): Api {
-  assertUnreserved(params, RESERVED);
+  assertParams(params, RESERVED);
   const { tool_choice, parallel_tool_calls, store = false, ...rest } = params;
   const issuer = issuerOf("responses", endpoint, model);
   const context = { issuer, model, stream, stored: store !== false, cap: params.max_output_tokens };

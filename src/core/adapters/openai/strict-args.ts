@@ -1,6 +1,6 @@
 import { exactJson } from "../../json/bounded.js";
 import { sameJson } from "../../json/canonical.js";
-import { isList, isObject, own, type Json, type JsonObject } from "../../json/json.js";
+import { isList, isObject, objectOf, own, type Json, type JsonObject } from "../../json/json.js";
 import { branches, hasType, requiredOf } from "./strict-schema.js";
 
 /** In valid JSON: a string, a bracket or a literal. Commas and colons are implied by position. */
@@ -32,7 +32,7 @@ export function withoutSyntheticNulls(text: string, root: JsonObject): string {
 
   function members(tokens: string[], value: Json | undefined, shapes: JsonObject[]): string[] {
     const parts: string[] = [];
-    const record = isObject(value) ? value : {};
+    const record = objectOf(value);
     // A lone shape applies even to a faulty object, so that the model hears of the real fault only.
     const objects = shapes.filter((shape) => hasType(shape, "object"));
     const fitting = objects.filter((shape) => objects.length === 1 || fits(record, shape, root));

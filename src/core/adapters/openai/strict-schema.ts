@@ -1,4 +1,4 @@
-import { isList, isObject, own, type Json, type JsonObject } from "../../json/json.js";
+import { isList, isObject, mapValues, own, type Json, type JsonObject } from "../../json/json.js";
 
 /** Keywords that strict mode takes. A value check that is left out still runs on the call. */
 const KEPT = new Set(
@@ -83,9 +83,6 @@ export function strictSchema(root: JsonObject): JsonObject | undefined {
 function demand(condition: boolean): asserts condition {
   if (!condition) throw new NoStrictForm();
 }
-
-const mapValues = (record: JsonObject, map: (value: Json, key: string) => Json): JsonObject =>
-  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value, key)]));
 
 export const hasType = ({ type }: JsonObject, name: string) =>
   type === name || (isList(type) && type.includes(name));

@@ -5,8 +5,6 @@ import { ToolNames } from "../shared/names.js";
 import { withoutSyntheticNulls } from "./strict-args.js";
 import { strictSchema } from "./strict-schema.js";
 
-const MAX_NAME_LENGTH = 64;
-
 /** A function as both of OpenAI's APIs declare it. */
 export interface FunctionSpec {
   readonly name: string;
@@ -23,10 +21,7 @@ export class Toolset {
   readonly #originals = new Map<string, JsonObject>();
 
   constructor(tools: readonly ToolSpec[], strict: boolean) {
-    this.names = new ToolNames(
-      tools.map((tool) => tool.name),
-      MAX_NAME_LENGTH,
-    );
+    this.names = new ToolNames(tools);
     this.functions = tools.map(({ name, description, inputSchema }) => {
       const closed = strict ? strictSchema(inputSchema) : undefined;
       if (closed) this.#originals.set(name, inputSchema);

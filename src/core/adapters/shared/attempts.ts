@@ -1,5 +1,5 @@
 import { MAX_TIMEOUT_MS, pause, systemClock, type Clock } from "../../model/clock.js";
-import { ControlError } from "../../model/errors.js";
+import { misuse } from "../../model/errors.js";
 import { ModelError } from "./failure.js";
 
 export interface Patience {
@@ -32,10 +32,7 @@ export function patienceOf(options: Omit<Patience, "clock"> & { clock?: Clock })
 
 function assertWhole(name: string, value: number, least: number, most: number): void {
   if (Number.isInteger(value) && value >= least && value <= most) return;
-  throw new ControlError(
-    "invalid_argument",
-    `\`${name}\` is a whole number from ${least} to ${most}, but got ${String(value)}.`,
-  );
+  throw misuse(`\`${name}\` is a whole number from ${least} to ${most}, but got ${String(value)}.`);
 }
 
 /**

@@ -2,19 +2,20 @@ import type { Json } from "../../json/json.js";
 import type { ProposeRequest } from "../../loop/proposer.js";
 import type { Proposal } from "../../model/proposal.js";
 import { MAX_RETRIES, patienceOf, retrying, watched, type Patience } from "./attempts.js";
+import { ModelError } from "./failure.js";
 import type { ModelOptions } from "./options.js";
 import { explain, type Advise } from "./sdk-errors.js";
 
 /** One request, which may be sent more than once. */
-export interface Exchange<Result = Proposal> {
+export interface Exchange<Result = Proposal, Frame = Json> {
   /** Resolves to the body or, when streaming, to its frames. */
   send(options: { signal: AbortSignal; maxRetries: 0 }): PromiseLike<unknown>;
-  newReply(): Reply<Result>;
+  newReply(): Reply<Result, Frame>;
 }
 
-export interface Reply<Result = Proposal> {
+export interface Reply<Result = Proposal, Frame = Json> {
   /** Takes a frame or a whole body, and gives the text that it added. */
-  add(frame: Json | undefined): string;
+  add(frame: Frame): string;
   /** The provider has said that it finished. */
   readonly whole: boolean;
   /** Throws a `ModelError` if the reply is incomplete or unusable. */
@@ -23,32 +24,27 @@ export interface Reply<Result = Proposal> {
 
 type Listener = Pick<ProposeRequest, "signal" | "onDelta">;
 
-/** Carries exchanges through a provider's SDK, with the retries, timers and errors common to all. */
-export class Transport {
-  readonly #client: ModelOptions["client"];
-  readonly #stream: boolean;
-  readonly #patience: Patience;
-  readonly #advise: Advise;
+/** Whatever an SDK threw, as a named failure. `answering`: the provider had begun to answer. */
+type Explain = (thrown: unknown, answering: boolean, now: number) => ModelError;
 
-  /** `thinksSilently`: the API may stream nothing for as long as the model reasons. */
-  constructor(options: ModelOptions, provider: { advise: Advise; thinksSilently: boolean }) {
-    const { client, stream = true } = options;
-    this.#client = client;
+/** Carries exchanges through an SDK, with the retries and timers common to all. */
+export class Transport {
+  readonly #patience: Patience;
+  readonly #stream: boolean;
+  readonly #explain: (thrown: unknown, answering: boolean) => ModelError;
+
+  constructor(patience: Patience, stream: boolean, explain: Explain) {
+    this.#patience = patience;
     this.#stream = stream;
-    this.#advise = provider.advise;
-    this.#patience = patienceOf({
-      maxRetries: options.maxRetries ?? Math.min(client.maxRetries ?? 2, MAX_RETRIES),
-      idleTimeoutMs:
-        options.idleTimeoutMs ?? (stream && !provider.thinksSilently ? 120_000 : 600_000),
-      clock: options.clock,
-    });
+    this.#explain = (thrown, answering) =>
+      thrown instanceof ModelError ? thrown : explain(thrown, answering, patience.clock.now());
   }
 
-  run<Result>(exchange: Exchange<Result>, listener: Listener): Promise<Result> {
+  run<Result, Frame>(exchange: Exchange<Result, Frame>, listener: Listener): Promise<Result> {
     return retrying(this.#patience, listener.signal, () => this.#attempt(exchange, listener));
   }
 
-  async #attempt<Result>(exchange: Exchange<Result>, { signal, onDelta }: Listener) {
+  async #attempt<Result, Frame>(exchange: Exchange<Result, Frame>, { signal, onDelta }: Listener) {
     const reply = exchange.newReply();
     let answering = false;
     let drafted = false;
@@ -57,8 +53,8 @@ export class Transport {
         // The SDKs' own retries are off: they miss cut streams, and some wait without bound.
         const body = await exchange.send({ signal: attempt.signal, maxRetries: 0 });
         answering = true;
-        if (!this.#stream) return void reply.add(body as Json);
-        for await (const frame of body as AsyncIterable<Json>) {
+        if (!this.#stream) return void reply.add(body as Frame);
+        for await (const frame of body as AsyncIterable<Frame>) {
           if (attempt.signal.aborted) return;
           const text = reply.add(frame);
           if (reply.whole) attempt.whole();
@@ -79,10 +75,20 @@ export class Transport {
       throw this.#explain(thrown, answering);
     }
   }
+}
 
-  #explain(thrown: unknown, answering: boolean) {
-    const key = this.#client.apiKey || this.#client.authToken;
-    const now = this.#patience.clock.now();
-    return explain(thrown, { key, now, answering, advise: this.#advise });
-  }
+/** For a provider's own client. `thinksSilently`: it may stream nothing while the model reasons. */
+export function clientTransport(
+  options: ModelOptions,
+  { advise, thinksSilently }: { advise: Advise; thinksSilently: boolean },
+): Transport {
+  const { client, stream = true, clock } = options;
+  const patience = patienceOf({
+    maxRetries: options.maxRetries ?? Math.min(client.maxRetries ?? 2, MAX_RETRIES),
+    idleTimeoutMs: options.idleTimeoutMs ?? (stream && !thinksSilently ? 120_000 : 600_000),
+    clock,
+  });
+  return new Transport(patience, stream, (thrown, answering, now) =>
+    explain(thrown, { key: client.apiKey || client.authToken, now, answering, advise }),
+  );
 }

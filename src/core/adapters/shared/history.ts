@@ -43,3 +43,10 @@ export const noticeText = (notice: Extract<Message, { role: "notice" }>): string
 /** Many providers refuse a past call whose arguments are not an object. */
 export const argsObject = (call: ProposedCall): JsonObject =>
   isObject(call.args) ? call.args : {};
+
+/** The parts of a base64 `data:` URL. The bound keeps the match linear in a URL that is not one. */
+export function inlineImage(url: string): { mediaType: string; data: string } | undefined {
+  const match = /^data:([^;,]+)[^,]{0,200};base64,/i.exec(url);
+  if (!match) return undefined;
+  return { mediaType: match[1]!.toLowerCase(), data: url.slice(match[0].length) };
+}

@@ -1,18 +1,22 @@
 import { sha256 } from "#platform";
 
 const HASH_LENGTH = 6;
+/** The narrowest limit among providers. */
+const MAX_NAME_LENGTH = 64;
 
 /**
  * Wire names for one list of tools. A name that the provider accepts is kept. Any other has its
  * odd characters replaced, and gains a hash if it would be too long or the same as another.
+ * It is not `wireName`, which must hash every odd name, since the fold undoes it with no such list.
  */
 export class ToolNames {
   readonly #wire = new Map<string, string>();
   readonly #real = new Map<string, string>();
   readonly #maxLength: number;
 
-  constructor(names: readonly string[], maxLength: number) {
+  constructor(tools: readonly { readonly name: string }[], maxLength = MAX_NAME_LENGTH) {
     this.#maxLength = maxLength;
+    const names = tools.map(({ name }) => name);
     // Names that need no alias claim theirs first, and the order of the list decides nothing.
     const odd = names.filter((name) => !this.#fits(name)).sort();
     for (const name of [...names.filter((name) => this.#fits(name)), ...odd]) {

@@ -1,6 +1,7 @@
 import { isObject } from "../../json/json.js";
 import type { Clock } from "../../model/clock.js";
 import { misuse } from "../../model/errors.js";
+import { assertKnown } from "../../model/options.js";
 
 /** What every provider's proposer takes. */
 export interface ModelOptions {
@@ -26,12 +27,16 @@ export interface ModelOptions {
   readonly clock?: Clock;
 }
 
-/** An API's request parameters and any others, less those that the proposer owns. */
+/**
+ * An API's request parameters and any others, less those that the proposer owns. The record lets a
+ * literal have other keys, and `object` lets in an interface, which has no index signature.
+ */
 export type Params<Known, Reserved extends string> = Partial<Omit<Known, Reserved>> & {
   readonly [name in Reserved]?: never;
-} & Readonly<Record<string, unknown>>;
+} & (Readonly<Record<string, unknown>> | object);
 
-const OPTIONS = "client model stream params maxRetries idleTimeoutMs issuer clock".split(" ");
+const OPTIONS = "client model stream params maxRetries idleTimeoutMs issuer clock";
+const ELSEWHERE = "Request parameters go in `params`, and the key and baseURL go to the client.";
 
 interface Expected {
   readonly owner: string;
@@ -43,7 +48,7 @@ interface Expected {
 }
 
 export function assertOptions(
-  options: ModelOptions & { readonly params?: unknown },
+  options: ModelOptions,
   { owner, client, resource, extra = [] }: Expected,
 ): void {
   if (typeof resource?.create !== "function" || typeof options.client.baseURL !== "string") {
@@ -52,15 +57,7 @@ export function assertOptions(
   if (typeof options.model !== "string" || options.model.trim() === "") {
     throw misuse(`${owner} needs \`model\`: the name that the endpoint knows the model by.`);
   }
-  if (options.params !== undefined && !isObject(options.params)) {
-    throw misuse("`params` is an object of request parameters, by the API's own names.");
-  }
-  const unknown = Object.keys(options).find((key) => ![...OPTIONS, ...extra].includes(key));
-  if (unknown !== undefined) {
-    throw misuse(
-      `${owner} has no option \`${unknown}\`. Request parameters go in \`params\`, and the key and baseURL go to the client.`,
-    );
-  }
+  assertKnown(options, owner, [OPTIONS, ...extra].join(" "), ELSEWHERE);
 }
 
 /** Parameters that a proposer owns in every API, each with what to use in its place. */
@@ -68,12 +65,14 @@ export const OWNED = {
   model: "the `model` option",
   stream: "the `stream` option",
   tools: "the profile's `tools`",
-} as const;
+};
 
-export function assertUnreserved(
-  params: Readonly<Record<string, unknown>>,
+export function assertParams(
+  params: unknown,
   reserved: Readonly<Record<string, string>>,
-): void {
+): asserts params is Readonly<Record<string, unknown>> {
+  if (!isObject(params))
+    throw misuse("`params` is an object of request parameters, by the API's own names.");
   for (const [name, instead] of Object.entries(reserved)) {
     if (params[name] !== undefined)
       throw misuse(`\`params.${name}\` cannot be set. Use ${instead}.`);

@@ -7,8 +7,6 @@ export const stringOf = (value: Json | undefined) => (typeof value === "string" 
 export const countOf = (value: Json | undefined) =>
   typeof value === "number" && Number.isSafeInteger(value) && value > 0 ? value : 0;
 
-export const objectOf = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
-
 export const objectsIn = (value: Json | undefined): JsonObject[] =>
   isList(value) ? value.filter((item) => isObject(item)) : [];
 
@@ -17,6 +15,8 @@ export const streamCut = () =>
     "stream_cut",
     "The stream ended before the model finished. Resume to try again. If this endpoint cannot stream, pass `stream: false`.",
   );
+
+export const FILTERED = "The provider's content filter stopped the exchange. Reword the request.";
 
 export function declined(words: string): ModelError {
   const saying = words && `, saying ${JSON.stringify(clip(words, 600))}`;

@@ -1,7 +1,8 @@
-import { isObject, own } from "../../json/json.js";
+import { isObject, objectOf, own } from "../../json/json.js";
 import { codeOf, messageOf } from "../../model/errors.js";
 import { retryAfter } from "./attempts.js";
 import { explainStatus, ModelError, quote, type ModelErrorCode } from "./failure.js";
+import { FILTERED } from "./reply.js";
 
 /** An SDK's errors are read by shape, since they come from the user's copy of it. */
 interface SdkError {
@@ -26,8 +27,7 @@ interface Circumstances {
 /** Whatever a provider's client threw, as a named failure. */
 export function explain(thrown: unknown, circumstances: Circumstances): ModelError {
   const { key, answering } = circumstances;
-  if (thrown instanceof ModelError) return thrown;
-  const error: SdkError = isObject(thrown) ? thrown : {};
+  const error: SdkError = objectOf(thrown);
   if (typeof error.status === "number" || error.error) return refusal(error, circumstances);
 
   const said = `The client said ${quote(causes(thrown), key)}.`;
@@ -94,8 +94,6 @@ function refusal(error: SdkError, { key, now, advise }: Circumstances): ModelErr
     typeof error.headers?.get === "function" ? retryAfter(error.headers, now) : undefined;
   return new ModelError(code, `${advice} ${said}`, wait);
 }
-
-export const FILTERED = "The provider's content filter stopped the exchange. Reword the request.";
 
 function explainBody(
   status: number,
