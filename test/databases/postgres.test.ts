@@ -1,3 +1,6 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
 import pg from "pg";
 import { LoopRunner } from "toolcallcontrol";
 import { verify } from "toolcallcontrol/audit";
@@ -7,7 +10,7 @@ import { chain, linesOf } from "../stores/records.js";
 import { startPostgres } from "./postgres-server.js";
 import { NOTIFICATION, READY_FOR_QUERY, relay } from "./relay.js";
 import { proposer, shop } from "./shop.js";
-import { describePostgres, eventually, failsWith, testContract } from "./support.js";
+import { describePostgres, eventually, failsWith, keepsOddText, testContract } from "./support.js";
 import { watchTimers } from "./timers.js";
 
 describePostgres("PostgresEventLog", () => {
@@ -98,7 +101,11 @@ describePostgres("PostgresEventLog", () => {
       grant usage on schema ${schema} to app;
       grant select, insert, update, delete on all tables in schema ${schema} to app`);
     await refund(open({}, { user: "app" }), "a");
-    await failsWith(open({ schema: "other" }, { user: "app" }).list(), "storage_error", /denied/);
+    await failsWith(
+      open({ schema: "other" }, { user: "app" }).list(),
+      "storage_error",
+      /denied.*a role/,
+    );
     await sql(`update ${schema}.version set version = 2`);
     await failsWith(open().list(), "storage_error", /version 2.*Upgrade/);
   });
@@ -110,6 +117,39 @@ describePostgres("PostgresEventLog", () => {
     expect(() => open({ poll: 1 })).toThrow(/no option "poll"/);
     await failsWith(open().list({ cursor: "1.5:a" }), "invalid_argument", /cursor/);
     await failsWith(open({}, { password: "wrong" }).list(), "storage_error", /password/);
+  });
+
+  test("a schema with other tables, a narrow encoding and an ended pool each get their remedy", async () => {
+    await sql(`create schema ${schema}; create table ${schema}.sessions (id int)`);
+    await failsWith(open().list(), "storage_error", /already exists.*"schema"/);
+    await sql("create database latin encoding 'LATIN1' template template0");
+    await failsWith(open({}, { database: "latin" }).list(), "storage_error", /LATIN1.*UTF8/);
+    const ended = server.pool();
+    await ended.end();
+    await failsWith(new PostgresEventLog(ended).list(), "storage_error", /End the pool only/);
+  });
+
+  test("odd text is kept", () => keepsOddText(open()));
+
+  test("deleting reads no whole table, though its plans were made while they were empty", async () => {
+    const one = pool({ max: 1 });
+    const log = new PostgresEventLog(one, { schema });
+    const scans = async () => {
+      await one.query("select pg_stat_force_next_flush()");
+      const all = "select relname, seq_scan from pg_stat_user_tables where schemaname = $1";
+      return (await one.query(`${all} order by 1`, [schema])).rows;
+    };
+    await log.list();
+    const before = await scans();
+    for (let i = 0; i < 10; i++) await log.append("a", chain(["0"])).then(() => log.delete("a"));
+    expect(await scans()).toEqual(before);
+  });
+
+  test("a process exits once it has ended its pool, even with a subscriber left", async () => {
+    const script = join(import.meta.dirname, "postgres-child.ts");
+    const settings = JSON.stringify(server.config);
+    const args = ["--import", "tsx", script, settings, schema];
+    expect((await promisify(execFile)(process.execPath, args)).stdout).toBe("waiting\n");
   });
 
   test("a run needs a pool of only one", async () => {

@@ -1,6 +1,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { LoopRunner } from "toolcallcontrol";
 import { SqliteEventLog } from "toolcallcontrol/sqlite";
 import { expect, onTestFinished, test } from "vitest";
@@ -12,6 +13,7 @@ import {
   describeBuiltIn,
   eventually,
   failsWith,
+  keepsOddText,
   openBetter,
   openBuiltIn,
   testContract,
@@ -44,6 +46,8 @@ function suite(driver, open) {
     db.defaultSafeIntegers?.();
     return pair(() => db);
   });
+
+  test("odd text is kept", () => keepsOddText(new SqliteEventLog(file()())));
 
   test("a session is approved through another connection", async () => {
     const effects = [];
@@ -102,6 +106,50 @@ function suite(driver, open) {
     expect(db.prepare("pragma synchronous").get().synchronous).toBe(0);
   });
 
+  test("the user's open iterator is waited for", async () => {
+    const db = file()();
+    const log = new SqliteEventLog(db);
+    await log.list();
+    const rows = db.prepare("select 1 union select 2").iterate();
+    rows.next();
+    const closed = sleep(50).then(() => rows.return());
+    await Promise.all([log.append("a", chain(["0"]), { flush: true }), closed]);
+    expect(await log.read("a")).toHaveLength(1);
+  });
+
+  test("a subscriber who joins while a poll waits for a lock misses nothing", async () => {
+    const connect = file("delete");
+    const [db, other] = [connect(), connect()];
+    db.exec("pragma busy_timeout = 0");
+    const [log, peer] = [new SqliteEventLog(db, { pollMs: 1 }), new SqliteEventLog(other)];
+    await Promise.all([log.list(), peer.list()]);
+    other.exec("begin exclusive");
+    onTestFinished(log.subscribe(() => {}, "a"));
+    await sleep(100);
+    const hints = [];
+    onTestFinished(log.subscribe((hint) => hints.push(hint), "b"));
+    other.exec("commit");
+    await peer.append("b", chain(["0"], undefined, "b"));
+    await eventually(() => hints).toContainEqual({ session: "b", seq: 0 });
+  });
+
+  test("no statement reads a whole table", async () => {
+    const db = file()();
+    const statements = new Set<string>();
+    const prepare = (sql) => (statements.add(sql), db.prepare(sql));
+    const log = new SqliteEventLog({ exec: (sql) => db.exec(sql), prepare });
+    const runner = new LoopRunner({ registry: shop(() => {}), proposer, log });
+    await (await runner.createSession({ id: "a", owner: "o" })).send("Refund");
+    await Promise.all([log.list(), log.list({ owner: "o" }), log.unattended(), log.delete("a")]);
+    await new Promise((heard) => onTestFinished(log.subscribe(heard)));
+    const steps = [...statements]
+      .filter((sql) => /tcc_(sessions|events|leases|deleted)/.test(sql))
+      .flatMap((sql) => db.prepare(`explain query plan ${sql}`).all(...(sql.match(/\?/g) ?? [])))
+      .map(({ detail }) => detail);
+    expect(steps.length).toBeGreaterThan(10);
+    expect(steps.filter((step) => /^SCAN (?!json_each)/.test(step))).toEqual([]);
+  });
+
   test("a full database gives storage_full, and works once there is room", async () => {
     const db = file()();
     const log = new SqliteEventLog(db);
@@ -114,12 +162,18 @@ function suite(driver, open) {
     await log.append("a", records);
   });
 
-  test("later tables, an unsafe journal and wrong arguments are refused", async () => {
+  test("later or foreign tables, an unsafe journal or encoding, and wrong arguments are refused", async () => {
     const db = file()();
     await new SqliteEventLog(db).list();
     db.exec("update tcc_version set version = 2");
     await failsWith(new SqliteEventLog(db).list(), "storage_error", /version 2.*Upgrade/);
     expect(await new SqliteEventLog(db, { prefix: "other_" }).list()).toEqual({ sessions: [] });
+    db.exec("create table app_sessions (id); create table my_version (version)");
+    await failsWith(new SqliteEventLog(db, { prefix: "app_" }).list(), "storage_error", /"prefix"/);
+    await failsWith(new SqliteEventLog(db, { prefix: "my_" }).list(), "storage_error", /its own/);
+    const wide = open(":memory:");
+    wide.exec("pragma encoding = 'UTF-16'");
+    await failsWith(new SqliteEventLog(wide).list(), "storage_error", /UTF-16.*UTF-8/);
     await failsWith(new SqliteEventLog(file("memory")()).list(), "storage_error", /journal_mode/);
     expect(() => new SqliteEventLog("sessions.db")).toThrow(/not a path/);
     expect(() => new SqliteEventLog(db, { prefix: "a;b" })).toThrow(/"prefix"/);

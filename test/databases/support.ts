@@ -1,5 +1,7 @@
 import { createRequire } from "node:module";
 import { describe, expect, test } from "vitest";
+import { LoopRunner, ToolRegistry } from "toolcallcontrol";
+import { verify } from "toolcallcontrol/audit";
 import { eventLogContract } from "toolcallcontrol/testing";
 import { findPostgres } from "../../scripts/postgres.js";
 
@@ -42,3 +44,15 @@ export function testContract(name, open) {
 export const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 20 });
 export const failsWith = (work, code, message = /./) =>
   expect(work).rejects.toMatchObject({ code, message: expect.stringMatching(message) });
+
+/** Text that some column type or encoding would refuse or change, wherever a session takes text. */
+export async function keepsOddText(log) {
+  const odd = "\0 \ud800 \udc00 \u2028 \ufeff \ufffe \uffff 😀 \\u0000 '\"{},";
+  const proposer = { propose: () => ({ text: odd }) };
+  const runner = new LoopRunner({ registry: new ToolRegistry(), proposer, log });
+  const owner = odd.toWellFormed();
+  const session = await runner.createSession({ id: "null", owner });
+  expect((await session.send(owner, { key: odd })).status).toBe("done");
+  expect(verify(await log.read("null"), { head: session.state.head }).ok).toBe(true);
+  expect((await runner.listSessions({ owner })).sessions).toMatchObject([{ id: "null" }]);
+}

@@ -9,7 +9,7 @@ import {
   type SessionPage,
 } from "../../core/log/event-log.js";
 import { readPageOptions, toPage } from "../../core/log/page.js";
-import { ControlError } from "../../core/model/errors.js";
+import { ControlError, misuse } from "../../core/model/errors.js";
 import { assertSessionId } from "../../core/model/ids.js";
 import { MAX_SEQ, type Append, type Backend, type Flush } from "./backend.js";
 import { Batcher } from "./batcher.js";
@@ -84,7 +84,7 @@ export class DatabaseEventLog implements EventLog {
   async list(options?: { limit?: number; cursor?: string; owner?: string }): Promise<SessionPage> {
     const { limit, after } = readPageOptions(options);
     if (after && !Number.isSafeInteger(after.updatedAt))
-      throw new ControlError("invalid_argument", "That cursor did not come from this store.");
+      throw misuse("That cursor did not come from this store.");
     const entries = await this.#backend.list(clamp(limit + 1), after, ownerKey(options?.owner));
     return toPage(entries, limit);
   }

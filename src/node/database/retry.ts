@@ -9,6 +9,8 @@ export interface Faults {
   readonly retryForMs: number;
   isPassing(error: unknown): boolean;
   isFull(error: unknown): boolean;
+  /** What to do about a failure that will not go away by itself. */
+  remedyFor(error: unknown): string | undefined;
 }
 
 /** Does `work`, which must be safe to repeat, until it succeeds or its failure proves lasting. */
@@ -23,9 +25,10 @@ export async function persist<T>(faults: Faults, work: () => T | Promise<T>): Pr
       if (!faults.isPassing(cause) || performance.now() >= deadline) {
         // A refused connection to a name with several addresses has no message of its own.
         const why = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
+        const remedy = faults.remedyFor(cause) ?? "Once it works again, call resume().";
         throw new ControlError(
           faults.isFull(cause) ? "storage_full" : "storage_error",
-          `${faults.name} failed: ${why}. Once it works again, call resume().`,
+          `${faults.name} failed: ${why}. ${remedy}`,
           { cause },
         );
       }

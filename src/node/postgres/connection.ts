@@ -1,6 +1,6 @@
-import { ControlError } from "../../core/model/errors.js";
+import { ignore, misuse } from "../../core/model/errors.js";
 import { persist, type Faults } from "../database/retry.js";
-import { assertVersion } from "../database/setup.js";
+import { assertEncoding, assertVersion } from "../database/setup.js";
 import { createTables } from "./schema.js";
 
 /** What the store uses of a `pg.Pool`. */
@@ -15,14 +15,15 @@ export interface PostgresPool {
 const SILENCE_MS = 20_000;
 /** Lost connections, shutdowns, start-ups, deadlocks, a full house and a demoted primary. */
 const PASSING = /^(08...|57P0[1235]|40001|40P01|53300|25006)$/;
+/** A schema, table or function that is missing, forbidden or somebody else's. */
+const SETUP = /^(42...|3F000)$/;
 
 const guarded = new WeakSet<PostgresPool>();
 const fields = (error: unknown) => Object(error) as { code?: string; severity?: string };
 
 export function assertPool(pool: PostgresPool, what: string): void {
   if (typeof pool?.query === "function" && typeof pool.totalCount === "number") return;
-  throw new ControlError(
-    "invalid_argument",
+  throw misuse(
     `${what} takes a pool, such as new pg.Pool({ connectionString }), not a client or a URL.`,
   );
 }
@@ -38,12 +39,17 @@ export class Connection {
     retryForMs: number,
   ) {
     // The pool drops an idle client that fails. With no listener, it would also end the process.
-    if (!guarded.has(pool)) pool.on("error", () => {});
+    if (!guarded.has(pool)) pool.on("error", ignore);
     guarded.add(pool);
     this.#faults = {
       name: "PostgreSQL",
       retryForMs,
       isFull: (error) => fields(error).code === "53100",
+      remedyFor(error) {
+        if (pool.ending) return "End the pool only once its sessions are at rest.";
+        if (!SETUP.test(fields(error).code ?? "")) return undefined;
+        return `The store needs "${schema}" to itself, and a role that may create or use its tables. See the option "schema".`;
+      },
       // Only what the server itself said has a severity.
       isPassing: (error) =>
         !pool.ending && (!fields(error).severity || PASSING.test(fields(error).code ?? "")),
@@ -73,12 +79,7 @@ export class Connection {
       `select to_regclass($1)::text as tables, current_setting('server_encoding') as encoding`,
       [`"${schema}".version`],
     );
-    if (!/^(UTF8|SQL_ASCII)$/.test(found!.encoding)) {
-      throw new ControlError(
-        "storage_error",
-        `The database's encoding is ${found!.encoding}, which cannot hold all text. Use one in UTF8.`,
-      );
-    }
+    assertEncoding(found!.encoding, ["UTF8", "SQL_ASCII"]);
     if (!found!.tables) await this.once(createTables(schema));
     const [row] = await this.once<{ version: number }>(`select version from "${schema}".version`);
     assertVersion(row?.version, `in schema "${schema}"`);

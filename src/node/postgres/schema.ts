@@ -48,6 +48,7 @@ do $create$ begin
     expires_at bigint not null
   ) with (fillfactor = 50);
   create table ${s}.deleted (id text collate "C" primary key, at bigint not null);
+  create index on ${s}.deleted (at);
 
   -- A function keeps its plans without named statements, which some poolers lack. Those plans
   -- may be made while the tables are empty, and must still use the indexes when they are not.
@@ -88,16 +89,16 @@ do $create$ begin
 
   -- The second statement sees the events of an append that the first had to wait for.
   create function ${s}.remove(session_id text, keep_ms bigint)
-  returns void language plpgsql as $remove$
+  returns void language plpgsql set enable_seqscan = off as $remove$
   begin
     delete from ${s}.sessions where id = session_id;
     if not found then return; end if;
     delete from ${s}.events where session = session_id;
     insert into ${s}.deleted values (session_id, ${NOW})
     on conflict (id) do update set at = excluded.at;
-    delete from ${s}.deleted where id in (
+    delete from ${s}.deleted where id = any(array(
       select id from ${s}.deleted where at < ${NOW} - keep_ms for update skip locked
-    );
+    ));
     perform ${DURABLE};
   end $remove$;
 end $create$`;

@@ -4,6 +4,7 @@ import {
   type Append,
   type Backend,
   type Claim,
+  type Flush,
   type Tip,
 } from "../database/backend.js";
 import type { Connection } from "./connection.js";
@@ -23,7 +24,7 @@ export class SqliteBackend implements Backend {
   }
 
   /** A commit syncs only if it changed a page, and then it syncs all that came before. */
-  async flush(batch: readonly { session: string }[]): Promise<boolean[]> {
+  async flush(batch: readonly Flush[]): Promise<boolean[]> {
     await this.db.write(true, () => this.db.run("update #version set flushes = flushes + 1"));
     return batch.map(() => true);
   }
@@ -72,7 +73,9 @@ export class SqliteBackend implements Backend {
 
   tips(sessions: readonly string[], withinMs?: number): Promise<Tip[] | undefined> {
     const { db } = this;
+    let tries = 0;
     return db.read(() => {
+      tries++;
       const { changes } = db.all<{ changes: string }>(
         "select data_version || ' ' || total_changes() as changes from pragma_data_version",
       )[0]!;
@@ -86,7 +89,8 @@ export class SqliteBackend implements Backend {
         ...wanted,
         ...wanted,
       );
-      this.#changes = changes;
+      // While a lock was waited for, sessions that this call does not name may have got subscribers.
+      this.#changes = tries === 1 ? changes : "";
       return tips.map((tip) => ({ ...tip, seq: tip.seq === null ? null : Number(tip.seq) }));
     });
   }

@@ -1,6 +1,6 @@
-import { ControlError, messageOf } from "../../core/model/errors.js";
+import { ControlError, messageOf, misuse } from "../../core/model/errors.js";
 import { persist, type Faults } from "../database/retry.js";
-import { assertVersion, VERSION } from "../database/setup.js";
+import { assertEncoding, assertVersion, VERSION } from "../database/setup.js";
 
 type Value = string | number | null;
 
@@ -15,8 +15,10 @@ export interface SqliteDatabase {
   prepare(sql: string): Statement;
 }
 
-/** The drivers' codes differ, but both pass on SQLite's own words. */
-const BUSY = /is locked|inside a transaction|within a transaction/;
+/** Another process's lock, or the user's own transaction or iterator. The drivers' codes differ. */
+const BUSY = /is locked|is busy|inside a transaction|within a transaction/;
+const SETUP = /already exists|no such (table|column)|readonly/;
+const OWN_TABLES = 'The store needs tables of its own that it may write. See the option "prefix".';
 
 const TABLES = `
 create table #version (version integer not null, flushes integer not null);
@@ -34,6 +36,7 @@ create table #leases (
   session text primary key, token text not null, expires_at integer not null
 ) without rowid;
 create table #deleted (id text primary key, at integer not null) without rowid;
+create index #deleted_by_time on #deleted (at);
 insert into #version values (${VERSION}, 0)`;
 
 /** Runs SQL, in which "#" stands for the prefix, and leaves the user's connection as it found it. */
@@ -49,14 +52,14 @@ export class Connection {
     retryForMs: number,
   ) {
     if (typeof db?.prepare !== "function" || typeof db.exec !== "function") {
-      throw new ControlError(
-        "invalid_argument",
+      throw misuse(
         "SqliteEventLog takes an open database from better-sqlite3 or node:sqlite, not a path.",
       );
     }
     this.#faults = {
       name: "SQLite",
       retryForMs,
+      remedyFor: (error) => (SETUP.test(messageOf(error)) ? OWN_TABLES : undefined),
       isPassing: (error) => BUSY.test(messageOf(error)),
       isFull: (error) => messageOf(error).includes("disk is full"),
     };
@@ -131,6 +134,8 @@ export class Connection {
         `With journal_mode = ${mode}, a crash can destroy the database. Set journal_mode = wal.`,
       );
     }
+    // In UTF-16, SQLite replaces U+FFFE and U+FFFF, which breaks the hash of their event.
+    assertEncoding(this.#pragma("encoding"), ["UTF-8"]);
     this.#wal = mode === "wal";
     const exists = () => this.all("select 1 from sqlite_master where name = '#version'").length > 0;
     if (!exists()) this.#transaction(true, () => exists() || this.db.exec(this.#named(TABLES)));
