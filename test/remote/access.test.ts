@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { connect } from "toolcallcontrol/client";
 import { createHandler } from "toolcallcontrol/server";
 import { describe, expect, test } from "vitest";
 import { WebSocket } from "ws";
@@ -66,6 +67,7 @@ test.each([
   ["throws", () => Promise.reject(new Error("secret"))],
   ["returns true", () => true],
   ["has lost the owner's id", () => ({ by: "x", owner: undefined })],
+  ["misspells the owner", () => ({ by: "x", ownerId: "x", grant: ALL })],
   ["gives a grant as text", () => ({ by: "x", grant: "approve" })],
 ])("an authorize that %s lets nobody in", async (_, authorize) => {
   const { server, call } = await asking(authorize);
@@ -260,11 +262,20 @@ describe("origins", () => {
 
 test.each([
   [{ authorize: undefined }, "authorize"],
-  [{ origins: ["*"] }, "not an origin"],
+  [{ origins: ["*"] }, "must be an origin"],
   [{ origins: ["https://shop.example/"] }, "no path"],
   [{ limits: { maxBody: 1 } }, "maxBodyBytes"],
-  [{ limits: { maxEvents: 0 } }, "positive"],
+  [{ limits: { maxEvents: 0 } }, "from 1"],
+  [{ release: { context: "userName" } }, "release.context: must be a list"],
+  [{ release: { output: ["*"] } }, "outputs"],
+  [{ waitUntil: {} }, "must be a function"],
 ])("createHandler refuses %o", (options, message) => {
   const { runner } = runnerFor({});
   expect(() => createHandler({ runner, authorize: () => null, ...options })).toThrow(message);
+});
+
+test("connect refuses what it would otherwise ignore", async () => {
+  expect(() => connect(undefined)).toThrow("needs the URL");
+  expect(() => connect("/agent", { header: {} })).toThrow('no option "header"');
+  await expect(connect("/agent").createSession({ ID: "s" })).rejects.toThrow('no option "ID"');
 });

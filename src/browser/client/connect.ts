@@ -1,4 +1,6 @@
 import type { SessionSource } from "../../core/loop/session.js";
+import { misuse } from "../../core/model/errors.js";
+import { assertKnown } from "../../core/model/options.js";
 import { Client, type ClientOptions } from "../../core/remote/client/client.js";
 import type { StreamSlot } from "../../core/remote/client/follower.js";
 import { httpTransport, type HttpOptions } from "../../core/remote/client/http.js";
@@ -37,6 +39,8 @@ const sharedBetweenTabs: StreamSlot = async (stream) => {
  * const session = await source.createSession();
  */
 export function connect(url: string | URL, options: ConnectOptions = {}): SessionSource {
+  if (!url) throw misuse('connect() needs the URL of a handler, such as "/api/agent".');
+  assertKnown(options, "connect", "fetch headers webSocket cache retryForMs");
   const { webSocket } = options;
   const address = String(url);
   if (webSocket)

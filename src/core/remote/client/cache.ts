@@ -1,4 +1,5 @@
 import type { EventLog } from "../../log/event-log.js";
+import { codeOf } from "../../model/errors.js";
 import type { LogEvent } from "../../model/event.js";
 import type { Replica } from "./replica.js";
 
@@ -75,8 +76,8 @@ export class Cache {
     if (records.length > 0)
       await this.log
         .append(id, records)
-        .catch((error: { code?: string }) =>
-          error.code === "conflict" ? undefined : Promise.reject(error),
+        .catch((error: unknown) =>
+          codeOf(error) === "conflict" ? undefined : Promise.reject(error),
         );
     [this.#source, this.#saved] = [events, from + fresh.length];
   }

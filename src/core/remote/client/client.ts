@@ -4,6 +4,7 @@ import type { Session, SessionOptions, SessionSource } from "../../loop/session.
 import { Handles } from "../../loop/handles.js";
 import { systemClock } from "../../model/clock.js";
 import { randomId } from "../../model/ids.js";
+import { assertKnown } from "../../model/options.js";
 import { Follower, type StreamSlot } from "./follower.js";
 import { RemoteSession, type Link } from "./remote-session.js";
 import { persistently, type Transport } from "./transport.js";
@@ -34,7 +35,9 @@ export class Client implements SessionSource {
   }
 
   /** The server decides a new session's profile and context. `profile` is only shown to `authorize`. */
-  async createSession({ id = randomId(), profile }: SessionOptions = {}): Promise<Session> {
+  async createSession(options: SessionOptions = {}): Promise<Session> {
+    assertKnown(options, "createSession", "id profile context instructions owner");
+    const { id = randomId(), profile } = options;
     const session = await this.#sessions.get(id).open({ type: "create", profile });
     for (const watcher of this.#watchers) notify(watcher, undefined);
     return session;

@@ -6,7 +6,7 @@ import { timedOut } from "../../loop/execute.js";
 import { eventsFor, grantOf } from "../../loop/executions.js";
 import type { LocalSession } from "../../loop/local-session.js";
 import { resultOfReturn, type Result } from "../../loop/result.js";
-import { ControlError } from "../../model/errors.js";
+import { ControlError, misuse } from "../../model/errors.js";
 import type { EventBody } from "../../model/event.js";
 import { turnInFlight } from "../../policy/next.js";
 import type { Fold } from "../../state/fold.js";
@@ -25,8 +25,10 @@ const holds = (call: Call | undefined, token: string): call is Call =>
 
 const policyOf = (fold: Fold, call: Call) => fold.turns.items[call.turn]!.policy!;
 
-/** Decides a waiting call afresh and dispatches it to a page. Undefined means that policy said no.
- * `repeated` means that an earlier request with this token made the dispatch. */
+/**
+ * Decides a waiting call afresh and dispatches it to a page. Undefined means that policy said no.
+ * `repeated` means that an earlier request with this token made the dispatch.
+ */
 export function claim(
   session: LocalSession,
   id: string,
@@ -160,8 +162,7 @@ async function readResult(
     typeof error.code !== "string" ||
     typeof error.message !== "string"
   ) {
-    throw new ControlError(
-      "invalid_argument",
+    throw misuse(
       'A result is { status: "ok", output }, { status: "error", error: { code, message } } or { status: "timeout" }.',
     );
   }

@@ -26,7 +26,7 @@ export class Feed {
 
   constructor(
     readonly gate: Gate,
-    readonly onClose: () => void,
+    readonly onClose?: () => void,
   ) {
     this.#stopTimer = systemClock.after(gate.limits.maxStreamMs, () => this.close());
   }
@@ -85,7 +85,7 @@ export class Feed {
     this.#followed.clear();
     this.#changed.clear();
     this.#wake?.();
-    this.onClose();
+    this.onClose?.();
   }
 
   async #update(followed: Followed): Promise<Frame> {

@@ -1,12 +1,11 @@
-import { isObject } from "../../json/json.js";
 import { notFound } from "../../loop/commands.js";
 import type { LocalSession } from "../../loop/local-session.js";
 import { codeOf, ControlError, messageOf, type Failure } from "../../model/errors.js";
 import { assertSessionId } from "../../model/ids.js";
-import { assertKnown } from "../../model/options.js";
 import { quote } from "../../model/suggest.js";
 import {
-  DEFAULT_LIMITS,
+  assertAccess,
+  readOptions,
   type Access,
   type Attempt,
   type HandlerOptions,
@@ -45,52 +44,24 @@ export const forbidden = (why: string): ControlError => new ControlError("forbid
 export const may = ({ grant }: Access, permission: Permission): boolean =>
   grant?.includes(permission) ?? false;
 
+export function assertOwner({ session, access: { owner } }: Visit): void {
+  if (owner !== undefined && session.journal.fold.start?.owner !== owner)
+    throw forbidden("This session is not yours.");
+}
+
 /** Every way in to a runner's sessions from outside goes through here. */
 export class Gate {
   readonly limits: Limits;
   #streams = 0;
 
   constructor(readonly options: HandlerOptions) {
-    if (
-      typeof options?.authorize !== "function" ||
-      typeof options.runner?.openSession !== "function"
-    ) {
-      throw new ControlError(
-        "invalid_argument",
-        "A handler needs a `runner` and an `authorize` function.",
-      );
-    }
-    assertKnown(options, "A handler", "runner authorize waitUntil origins release limits onError");
-    this.limits = { ...DEFAULT_LIMITS, ...options.limits };
-    for (const [name, value] of Object.entries(this.limits)) {
-      if (name in DEFAULT_LIMITS && Number.isInteger(value) && value > 0 && value < 2 ** 31)
-        continue;
-      throw new ControlError(
-        "invalid_argument",
-        `limits.${name} is not one of ${Object.keys(DEFAULT_LIMITS).join(", ")} with a positive whole number.`,
-      );
-    }
-    for (const origin of options.origins ?? []) {
-      if (/^[a-z][\w+.-]*:\/\/[^/*\s]+$/.test(origin)) continue;
-      throw new ControlError(
-        "invalid_argument",
-        `${quote(origin)} is not an origin. Give a scheme and a host, with no path and no *.`,
-      );
-    }
+    this.limits = readOptions(options);
   }
 
   async authorize(request: Request, attempt: Attempt): Promise<Access> {
     const access = await this.options.authorize(request, attempt);
     if (access === null || access === undefined) throw forbidden("This request is not authorised.");
-    // A missing user id must not read as "no owner", which reaches every session.
-    const owned =
-      isObject(access) &&
-      (!("owner" in access) || (typeof access.owner === "string" && access.owner !== ""));
-    if (!owned || typeof access.by !== "string" || !Array.isArray(access.grant ?? [])) {
-      throw new Error(
-        "authorize must return null, or { by } with text for `by` and any `owner`, and a list for any `grant`.",
-      );
-    }
+    assertAccess(access);
     const { type } = attempt.command;
     if (GRANTED.includes(type) && !may(access, type as Permission))
       throw forbidden(`You have not been granted "${type}".`);
@@ -125,8 +96,7 @@ export class Gate {
     }
     session ??= await this.#open(id);
     if (!session) throw notFound(id);
-    if (access.owner !== undefined && session.journal.fold.start?.owner !== access.owner)
-      throw forbidden("This session is not yours.");
+    assertOwner({ session, access });
     if (command.call !== undefined && !call)
       throw new ControlError("unknown_call", `This session has no call ${quote(command.call)}.`);
     return { session, access, seen: call?.decisions.length };

@@ -1,4 +1,4 @@
-import { ControlError } from "../../model/errors.js";
+import { misuse } from "../../model/errors.js";
 import { parseWatched, type Socket } from "../protocol.js";
 import { Feed } from "./feed.js";
 import { Gate } from "./gate.js";
@@ -54,10 +54,7 @@ export function createHandler(options: HandlerOptions): Handler {
   const handle = guarded(gate, async (request) => {
     if (request.method === "GET") return stream(request);
     if (request.method !== "POST")
-      throw new ControlError(
-        "invalid_argument",
-        "Send commands by POST, and follow sessions by GET.",
-      );
+      throw misuse("Send commands by POST, and follow sessions by GET.");
     return json(
       await perform(gate, request, readCommand(await readBody(request, gate.limits.maxBodyBytes))),
     );

@@ -1,4 +1,4 @@
-import { ControlError } from "../../model/errors.js";
+import { ControlError, misuse } from "../../model/errors.js";
 import { forbidden, type Gate } from "./gate.js";
 
 // What every endpoint does with a request before and after its own work.
@@ -25,7 +25,7 @@ export function assertOrigin(request: Request, allowed: readonly string[] = []):
 
 export async function readBody(request: Request, maxBytes: number): Promise<unknown> {
   if (!/^application\/json\b/i.test(request.headers.get("content-type") ?? "")) {
-    throw new ControlError("invalid_argument", "Send the body as application/json.");
+    throw misuse("Send the body as application/json.");
   }
   if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge(maxBytes);
   const reader = request.body?.getReader();
@@ -53,7 +53,7 @@ export function parseMessage(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new ControlError("invalid_argument", `The body is not valid JSON. ${MOUNT_FIRST}`);
+    throw misuse(`The body is not valid JSON. ${MOUNT_FIRST}`);
   }
 }
 

@@ -1,5 +1,8 @@
-import type { Json } from "../../json/json.js";
+import { isObject, type Json } from "../../json/json.js";
 import type { LoopRunner } from "../../loop/runner.js";
+import { ControlError, misuse } from "../../model/errors.js";
+import { assertKnown } from "../../model/options.js";
+import { list, must, name, record, Report, whole } from "../../profile/shape.js";
 
 /** What a caller may do only if `authorize` grants it. `inspect` is the sight of full events. */
 export type Permission = "approve" | "settle" | "call" | "list" | "inspect";
@@ -90,9 +93,51 @@ export interface HandlerOptions {
   readonly onError?: (error: unknown) => void;
 }
 
-export const DEFAULT_LIMITS: Limits = {
+const DEFAULT_LIMITS: Limits = {
   maxBodyBytes: 1024 * 1024,
   maxEvents: 20_000,
   maxStreams: 10_000,
   maxStreamMs: 300_000,
 };
+
+const aFunction = must("a function", (value) => typeof value === "function");
+const limit = whole(1, 2 ** 31 - 1);
+const optional = record({
+  waitUntil: aFunction,
+  onError: aFunction,
+  origins: list(
+    must(
+      "an origin: a scheme and a host, with no path and no *",
+      (value) => typeof value === "string" && /^[a-z][\w+.-]*:\/\/[^/*\s]+$/.test(value),
+    ),
+  ),
+  release: record({ outputs: list(name), context: list(name) }),
+  limits: record({ maxBodyBytes: limit, maxEvents: limit, maxStreams: limit, maxStreamMs: limit }),
+});
+
+/** Checks a handler's options, and gives its limits. */
+export function readOptions(options: HandlerOptions): Limits {
+  assertKnown(options, "A handler", "runner authorize waitUntil origins release limits onError");
+  const { runner, authorize, ...rest } = options;
+  if (typeof authorize !== "function" || typeof runner?.openSession !== "function")
+    throw misuse("A handler needs a `runner` and an `authorize` function.");
+  const report = new Report();
+  const { limits } = optional(rest, "", report) as typeof rest;
+  report.assert("A handler's option", "invalid_argument");
+  return { ...DEFAULT_LIMITS, ...limits };
+}
+
+const ACCESS_KEYS = ["by", "grant", "owner", "profile", "context", "instructions"];
+
+/** An owner that is missing or misspelled must not read as "no owner", which reaches every session. */
+export function assertAccess(access: Access): void {
+  const { by, owner, grant } = access;
+  const known = isObject(access) && Object.keys(access).every((key) => ACCESS_KEYS.includes(key));
+  const owned = known && (!("owner" in access) || (typeof owner === "string" && owner !== ""));
+  if (owned && typeof by === "string" && Array.isArray(grant ?? [])) return;
+  throw new ControlError(
+    "server_error",
+    `authorize must return null, or an object with no other keys than ${ACCESS_KEYS.join(", ")}. ` +
+      "It needs text for `by` and any `owner`, and a list for any `grant`.",
+  );
+}

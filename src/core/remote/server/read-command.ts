@@ -1,5 +1,5 @@
 import { isObject, own } from "../../json/json.js";
-import { ControlError } from "../../model/errors.js";
+import { ControlError, misuse } from "../../model/errors.js";
 import { assertSessionId } from "../../model/ids.js";
 import { map, must, name, record, Report, text, whole, type Shape } from "../../profile/shape.js";
 import { MAX_WATCHED, PROTOCOL, type Command, type Watched } from "../protocol.js";
@@ -33,11 +33,7 @@ function read(shape: Shape, value: unknown): unknown {
   const report = new Report();
   const checked = shape(value, "", report);
   const [issue] = report.issues;
-  if (issue)
-    throw new ControlError(
-      "invalid_argument",
-      `The command is not valid. ${issue.path}: ${issue.message}`,
-    );
+  if (issue) throw misuse(`The command is not valid. ${issue.path}: ${issue.message}`);
   return checked;
 }
 
@@ -54,11 +50,7 @@ export function readCommand(message: unknown): Command {
   assertProtocol(v);
   const shape =
     "type" in command && typeof command.type === "string" ? own(SHAPES, command.type) : undefined;
-  if (!shape)
-    throw new ControlError(
-      "invalid_argument",
-      `A command's type is one of ${Object.keys(SHAPES).join(", ")}.`,
-    );
+  if (!shape) throw misuse(`A command's type is one of ${Object.keys(SHAPES).join(", ")}.`);
   return read(shape, command) as Command;
 }
 

@@ -1,7 +1,7 @@
 import { exceeds } from "../../json/bounded.js";
 import { isObject } from "../../json/json.js";
 import { pause, systemClock } from "../../model/clock.js";
-import { ControlError } from "../../model/errors.js";
+import { ControlError, misuse } from "../../model/errors.js";
 import type { Socket } from "../protocol.js";
 import { Feed } from "./feed.js";
 import type { Gate } from "./gate.js";
@@ -36,7 +36,7 @@ export function serveSocket(gate: Gate, request: Request, socket: Socket): void 
     assertProtocol(message.v);
     const watched = readWatched(message.sessions);
     feed?.close();
-    const own = (feed = new Feed(gate, () => {}));
+    const own = (feed = new Feed(gate));
     const refused = await own.open(request, watched);
     if (!refused && Object.keys(watched).length > 0) stopAnonymous();
     void (async () => {
@@ -56,8 +56,7 @@ export function serveSocket(gate: Gate, request: Request, socket: Socket): void 
   async function answer(data: unknown): Promise<void> {
     let id: unknown = null;
     try {
-      if (typeof data !== "string")
-        throw new ControlError("invalid_argument", "Send each message as JSON text.");
+      if (typeof data !== "string") throw misuse("Send each message as JSON text.");
       id = Number(/^\{"id":(\d{1,15})/.exec(data)?.[1] ?? NaN);
       if (inFlight > MAX_IN_FLIGHT)
         throw new ControlError("overloaded", `A socket takes ${MAX_IN_FLIGHT} commands at a time.`);

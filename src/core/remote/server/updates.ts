@@ -3,7 +3,7 @@ import { notFound } from "../../loop/commands.js";
 import { storageError } from "../../loop/journal.js";
 import type { LogEvent } from "../../model/event.js";
 import type { Cursor, Update } from "../protocol.js";
-import { forbidden, may, serverFault, type Visit } from "./gate.js";
+import { assertOwner, may, serverFault, type Visit } from "./gate.js";
 import type { Release } from "./options.js";
 import { project, veil } from "./projection.js";
 
@@ -20,11 +20,10 @@ export async function updateFor(
 ): Promise<Update> {
   const { id, journal } = session;
   const { fold, overlay } = journal;
-  const { head, start } = fold;
+  const { head } = fold;
   if (!head) throw notFound(id);
   // The id may have been deleted and taken by someone else since the caller was let in.
-  if (access.owner !== undefined && start?.owner !== access.owner)
-    throw forbidden("This session is not yours.");
+  assertOwner({ session, access });
   const full = may(access, "inspect");
   const fits = (event: Cursor) =>
     event.seq === cursor?.seq && (full ? event.hash : veil(event.hash)) === cursor.hash;
