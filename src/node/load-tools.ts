@@ -4,11 +4,12 @@ import { isAbsolute, join, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { resolve } from "import-meta-resolve";
 import { isObject } from "../core/json/json.js";
-import { codeOf, ControlError, messageOf } from "../core/model/errors.js";
+import { codeOf, ControlError, messageOf, misuse } from "../core/model/errors.js";
+import { assertKnown } from "../core/model/options.js";
 import type { AnyTool } from "../core/tools/define.js";
 
 /** The options of `loadTools`. */
-export interface LoadOptions {
+export interface LoadToolsOptions {
   /**
    * The module that paths and package names are resolved from, usually `import.meta.url`. A folder
    * needs a trailing slash. Default: the working directory.
@@ -28,14 +29,12 @@ export interface LoadOptions {
  */
 export async function loadTools(
   modules: readonly (string | URL)[],
-  options: LoadOptions = {},
+  options: LoadToolsOptions = {},
 ): Promise<AnyTool[]> {
   if (!Array.isArray(modules) || !modules.every(isLocation)) {
-    throw new ControlError(
-      "invalid_argument",
-      "loadTools() takes a list of paths, URLs or package names.",
-    );
+    throw misuse("loadTools() takes a list of paths, URLs or package names.");
   }
+  assertKnown(options, "loadTools", "from onSkip");
   const { from = process.cwd() + sep, onSkip = warn } = options;
   const base = from instanceof URL || from.startsWith("file:") ? from : pathToFileURL(from);
   const tools = new Set<AnyTool>();

@@ -2,7 +2,7 @@ import { isAbsolute } from "node:path";
 import { parentPort, Worker } from "node:worker_threads";
 import type { JsonObject } from "../core/json/json.js";
 import { isolated, serve } from "../core/loop/isolation.js";
-import { codeOf, ControlError, ToolFault } from "../core/model/errors.js";
+import { codeOf, ToolFault, misuse } from "../core/model/errors.js";
 import { record, Report, whole } from "../core/profile/shape.js";
 import type { ToolHandler } from "../core/tools/define.js";
 
@@ -55,8 +55,7 @@ export function inWorker<Args = JsonObject, Output = unknown>(
 export function serveTool<Args = JsonObject>(handler: ToolHandler<Args>): void {
   const port = parentPort;
   if (!port) {
-    throw new ControlError(
-      "invalid_argument",
+    throw misuse(
       "serveTool() runs only in a worker. Give this module's URL to inWorker(); do not import it.",
     );
   }
@@ -69,8 +68,7 @@ export function serveTool<Args = JsonObject>(handler: ToolHandler<Args>): void {
 function workerFile(module: string | URL): string | URL {
   if (module instanceof URL || (typeof module === "string" && isAbsolute(module))) return module;
   if (typeof module === "string" && module.startsWith("file:")) return new URL(module);
-  throw new ControlError(
-    "invalid_argument",
+  throw misuse(
     'inWorker() takes a file URL or an absolute path, such as new URL("./tool.js", import.meta.url).',
   );
 }
@@ -78,14 +76,10 @@ function workerFile(module: string | URL): string | URL {
 function memoryLimit(options: unknown): number | undefined {
   const report = new Report();
   const checked = optionsShape(options, "options", report) as { memoryMb?: number };
-  const [issue] = report.issues;
-  if (issue) {
-    throw new ControlError("invalid_argument", `inWorker() ${issue.path}: ${issue.message}`);
-  }
+  report.assert("An option of inWorker()", "invalid_argument");
   const flags = [...process.execArgv, process.env.NODE_OPTIONS].join(" ");
   if (checked.memoryMb && /--max[-_]old[-_]space[-_]size/.test(flags)) {
-    throw new ControlError(
-      "invalid_argument",
+    throw misuse(
       "memoryMb cannot be enforced, because Node's --max-old-space-size overrides it in every worker. Remove one of the two.",
     );
   }

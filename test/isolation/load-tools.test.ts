@@ -88,3 +88,7 @@ test("anything but a list of modules is refused", async () => {
     await expect(loadTools(modules)).rejects.toMatchObject({ code: "invalid_argument" });
   }
 });
+
+test("an unknown option is refused", async () => {
+  await expect(loadTools([], { form: import.meta.url })).rejects.toThrow('no option "form"');
+});
