@@ -37,7 +37,7 @@ export const explain = withSession(
     let found = 0;
     await eachSession([path], { ...options, until: readerLeft }, async ({ id, file, events }) => {
       const state = fold(events);
-      const imported = events[0]?.type === "session" && events[0].imported === true;
+      const { imported } = state;
       for (const call of state.calls) {
         if (tools.size < MOST_NAMES) tools.add(call.tool);
         if (!matches(call)) continue;

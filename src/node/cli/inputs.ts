@@ -56,6 +56,12 @@ export const withTranscripts = (command: Command): Command =>
       patternOf,
     );
 
+/** What those options tell the reader of transcripts. */
+export const readTranscriptOptions = async ({ tools, errorPattern }: InputOptions) => ({
+  tools: tools === undefined ? undefined : await readDeclarations(tools),
+  isError: errorPattern && ((text: string) => errorPattern.test(text)),
+});
+
 const failuresTakenAsSuccess = ({ kind, events }: ReadSession): number =>
   events.filter(
     (event) =>
@@ -71,8 +77,8 @@ function report(error: unknown, where = ""): void {
 }
 
 /**
- * Visits the sessions in `paths` one at a time. A bad file or
- * session is reported and sets the exit code, and the rest is still read. So does finding none.
+ * Visits the sessions in `paths` one at a time. A bad file or session is reported and sets the exit
+ * code, and the rest is still read. Finding no session is reported too.
  */
 export async function eachSession(
   paths: readonly string[],
@@ -80,8 +86,7 @@ export async function eachSession(
   visit: (input: Input) => Promise<void>,
 ): Promise<void> {
   const { session: wanted, errorPattern, damaged = "skip", until } = options;
-  const tools = options.tools === undefined ? undefined : await readDeclarations(options.tools);
-  const isError = errorPattern && ((text: string) => errorPattern.test(text));
+  const transcripts = await readTranscriptOptions(options);
   const skip = [options.tools, options.policy].filter((path) => path !== undefined);
   const named = paths.length > 0 ? paths : [STDIN];
   const files = (await Promise.all(named.map((path) => filesAt(path, skip)))).flat();
@@ -90,7 +95,7 @@ export async function eachSession(
   for (const [index, file] of files.entries()) {
     const name = nameOf(file);
     try {
-      for await (const session of readSessions(chunksOf(file), { name, tools, isError })) {
+      for await (const session of readSessions(chunksOf(file), { name, ...transcripts })) {
         read++;
         progress(() => `${count(read, "session")}, file ${index + 1} of ${files.length}: ${file}`);
         if (wanted !== undefined && session.id !== wanted) continue;

@@ -28,11 +28,9 @@ export const ls = withInputs(
     { ...options, damaged: "warn", until: readerLeft },
     async ({ id, kind, file, events }) => {
       const state = fold(events);
-      const [start] = events;
-      const imported = start?.type === "session" && start.imported === true;
-      const startedAt = imported ? undefined : start?.at;
+      const { calls, refusals, head, imported, policy, turns } = state;
+      const startedAt = imported ? undefined : events[0]?.at;
       const status = imported ? "imported" : state.status;
-      const { calls, refusals, head, policy, turns } = state;
       const request = clip(textOf(turns.find((turn) => turn.kind === "model")?.content ?? []), 200);
       const row: Line = [
         `${id.padEnd(ID_WIDTH)}  `,

@@ -4,9 +4,8 @@ import { fileURLToPath } from "node:url";
 import { messageOf, misuse } from "../../core/model/errors.js";
 import { FileEventLog } from "../file-log/file-event-log.js";
 import { command } from "./command.js";
-import { readDeclarations } from "./declarations.js";
 import { nameOf, unreadable } from "./files.js";
-import { withTranscripts, type InputOptions } from "./inputs.js";
+import { readTranscriptOptions, withTranscripts, type InputOptions } from "./inputs.js";
 import { emit, note } from "./output.js";
 import { portOption, serve } from "./serve.js";
 import { bold, dim, escaped } from "./text.js";
@@ -41,16 +40,11 @@ export const view = withTranscripts(
     ]);
   });
 
-async function logAt(path: string, { tools, errorPattern }: InputOptions): Promise<ReadableLog> {
+async function logAt(path: string, options: InputOptions): Promise<ReadableLog> {
   const found = await stat(path).catch((error: unknown) => Promise.reject(unreadable(path, error)));
   const name = nameOf(path);
-  if (!found.isDirectory()) {
-    return followFile(path, {
-      name,
-      tools: tools === undefined ? undefined : await readDeclarations(tools),
-      isError: errorPattern && ((text) => errorPattern.test(text)),
-    });
-  }
+  if (!found.isDirectory())
+    return followFile(path, { name, ...(await readTranscriptOptions(options)) });
   const log = new FileEventLog(path);
   const [latest] = (await log.list({ limit: 1 })).sessions;
   const hint = "To view transcripts, name their file.";
