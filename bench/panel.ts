@@ -106,6 +106,9 @@ async function timeSession(events, targetMs) {
     await measure(tab, ["shows", ".totals", "As it stood"], back),
     false,
   );
+  await tab.getByRole("button", { name: "Export" }).click();
+  const save = () => tab.getByRole("button", { name: "Whole" }).click();
+  reportTasks("  exporting", await measure(tab, ["shows", "dialog", "Exported"], save), false);
   await tab.close();
   console.log("  for comparison, in ms:", JSON.stringify(await run(writer, "profile", name)));
   await writer.close();

@@ -35,6 +35,10 @@ test("verifies the store as it is now, and against a kept head", async ({ show }
 
 test("exports whole and redacted, and opens the export", async ({ show }) => {
   const tab = await show({ script });
+  // Enough events for the file to be written in several parts.
+  await tab.evaluate(async () => {
+    for (let orderId = 0; orderId < 120; orderId++) await session.call("get_order", { orderId });
+  });
   await button(tab, "Export").click();
   async function save(kind) {
     const [download] = await Promise.all([tab.waitForEvent("download"), button(tab, kind).click()]);

@@ -101,3 +101,32 @@ test("arguments cannot reorder what is shown", async ({ show }) => {
   await call.click();
   await expect(tab.locator("pre").filter({ hasText: '"orderId": "\\u202e71"' })).toBeVisible();
 });
+
+test("no mark that reorders text reaches the screen from any part of a log", async ({ show }) => {
+  const marked = (text) => `${text}\u202e`;
+  const rules = [{ id: marked("all"), tools: ["refund"], otherwise: "ask", reason: marked("Ask") }];
+  const tab = await show({
+    name: marked("support"),
+    profile: { rules, instructions: marked("Be brief") },
+    script: [marked("Hello"), [marked("tool"), { [marked("key")]: 1 }], refund(1), refund(2)],
+  });
+  await tab.setViewportSize({ width: 1400, height: 900 });
+  await tab.evaluate(async ([text, by, note]) => {
+    const { pending } = await session.send(text);
+    await session.deny(pending[0].id, { by, note });
+  }, ["Again", "lead", "No"].map(marked));
+  const panel = tab.locator(".panel");
+  await expect(panel).toContainText("Denied by lead\\u202e: No\\u202e");
+  const unmarked = async () => expect(await panel.textContent()).not.toMatch(/\p{Bidi_Control}/u);
+  for (const each of await tab.getByRole("rowgroup").getByRole("row").all()) {
+    await each.click();
+    await unmarked();
+  }
+  await button(tab, "What if").click();
+  const editor = tab.getByRole("region", { name: "What if" }).getByRole("textbox");
+  await editor.fill((await editor.inputValue()).replace('"ask"', '"reject"'));
+  await expect(panel).toContainText("decisions would change");
+  await button(tab, "Check all").click();
+  await expect(panel).toContainText("That affects 1 of 1 session");
+  await unmarked();
+});

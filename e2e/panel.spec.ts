@@ -166,6 +166,17 @@ for (const [width, height] of [
   });
 }
 
+test("every filter stays in view beside What if", async ({ storyTab: tab }) => {
+  await tab.setViewportSize({ width: 1000, height: 600 });
+  await button(tab, "What if").click();
+  await region(tab, "Trace quotas").getByRole("button").click();
+  const side = await region(tab, "What if").boundingBox();
+  for (const name of ["Refused", "Counted for read"]) {
+    const { x, width } = await button(tab, name).boundingBox();
+    expect(x + width).toBeLessThanOrEqual(side.x);
+  }
+});
+
 test("where there is no room for both, the list takes the session's place", async ({
   storyTab: tab,
 }) => {

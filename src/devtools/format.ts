@@ -1,7 +1,7 @@
 import { clip, isObject, type Json } from "../core/json/json.js";
 
 /** The most characters of a value or a message that a row holds. */
-export const PREVIEW_LENGTH = 400;
+const PREVIEW_LENGTH = 400;
 
 /** Spells out the marks that reorder text, with which an amount or an account could read backwards. */
 export const inOrder = (text: string): string =>
@@ -10,6 +10,10 @@ export const inOrder = (text: string): string =>
     (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 
+/** The start of a text from a log, fit to stand among the panel's own words. */
+export const excerpt = (text: string, length = PREVIEW_LENGTH): string =>
+  inOrder(clip(text, length));
+
 /** A value on one line, with an object's outer braces and quoted keys left out. */
 export function preview(value: Json): string {
   const text = isObject(value)
@@ -17,7 +21,7 @@ export function preview(value: Json): string {
         .map(([key, item]) => `${key}: ${JSON.stringify(item)}`)
         .join(", ")
     : JSON.stringify(value);
-  return inOrder(clip(text, PREVIEW_LENGTH));
+  return excerpt(text);
 }
 
 export function duration(ms: number | undefined): string {
@@ -27,12 +31,22 @@ export function duration(ms: number | undefined): string {
   return ms < 3_600_000 ? `${Math.round(ms / 60_000)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
 }
 
+// Numbers and times avoid `toLocaleString`, whose first use stalls the page to load locale data.
+
+/** A whole number, with commas. */
+export const numeral = (n: number): string => String(n).replace(/\B(?=(\d{3})+$)/g, ",");
+
+export const count = (n: number, noun: string): string =>
+  `${numeral(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+const padded = (...parts: number[]) => parts.map((part) => String(part).padStart(2, "0"));
+const dayOf = (date: Date) =>
+  padded(date.getFullYear(), date.getMonth() + 1, date.getDate()).join("-");
+
 /** The time of day, or the date if that was not today. */
 export function moment(at: number): string {
   const date = new Date(at);
-  const today = date.toDateString() === new Date().toDateString();
-  return today ? date.toTimeString().slice(0, 8) : date.toLocaleDateString();
+  return dayOf(date) === dayOf(new Date())
+    ? padded(date.getHours(), date.getMinutes(), date.getSeconds()).join(":")
+    : dayOf(date);
 }
-
-export const count = (n: number, noun: string): string =>
-  `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;

@@ -2,6 +2,7 @@ import { readChain, type Head } from "../core/log/chain.js";
 import type { EventLog } from "../core/log/event-log.js";
 import { Journal, storageError } from "../core/loop/journal.js";
 import { notFound } from "../core/loop/commands.js";
+import { ignore } from "../core/model/errors.js";
 import type { LogEvent } from "../core/model/event.js";
 import type { SessionState } from "../core/state/types.js";
 import { inSlices } from "./slices.js";
@@ -47,10 +48,12 @@ export class LogReader {
         if (event.seq !== seq) throw new Error("out of order");
         fold.apply(event);
       };
-      // The journal meets the same line or failure below, and names it properly.
-      await this.#lines((fold.head?.seq ?? -1) + 1, apply, signal).catch(() => {});
+      const read = this.#lines((fold.head?.seq ?? -1) + 1, apply, signal);
+      const whole = await read.then(() => true, ignore);
       signal?.throwIfAborted();
       this.#loaded = true;
+      if (whole && fold.head) return;
+      // The journal meets the same line or failure below, and names it properly.
     }
     // What comes before the damage is still worth seeing, and `state.fault` names the rest.
     await journal.sync().catch((error: unknown) => journal.fold.head ?? Promise.reject(error));
@@ -94,7 +97,6 @@ export class LogReader {
     const read = (from: number) => this.log.read(this.id, { from, to: from + PAGE });
     for (let from = start, next = read(from); ; from += PAGE) {
       const lines = await next.catch((error: unknown) => Promise.reject(storageError(error)));
-      signal?.throwIfAborted();
       // The store fetches the next page meanwhile. Its failure matters only if it is reached.
       if (lines.length === PAGE) (next = read(from + PAGE)).catch(() => {});
       await inSlices(0, lines.length, (i) => visit(lines[i]!, from + i), signal);

@@ -1,5 +1,6 @@
 import { Component, type ReactNode } from "react";
 import { failureOf } from "../core/model/errors.js";
+import { Coded } from "./coded.js";
 
 /** Fills the space of something that is empty. */
 export function Notice({ title, children }: { title: string; children?: ReactNode }) {
@@ -30,7 +31,7 @@ export function Problem(props: { title: string; error: unknown; retry: () => unk
     <div className="notice bad" role="alert">
       <strong>{code === "forbidden" ? "You may not see this" : props.title}</strong>
       <p>
-        <code className="chip">{code}</code> {message}
+        <Coded code={code} text={message} />
       </p>
       <button className="button" onClick={() => props.retry()}>
         Try again

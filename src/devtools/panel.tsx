@@ -1,6 +1,7 @@
 import { QueryClientProvider } from "@tanstack/react-query";
 import { useState, type ReactElement, type ReactNode } from "react";
 import type { EventLog } from "../core/log/event-log.js";
+import { excerpt } from "./format.js";
 import { IconButton } from "./icon.js";
 import { DropZone, OpenFile } from "./inspector/open-file.js";
 import { Boundary } from "./notice.js";
@@ -54,7 +55,7 @@ export function Panel({ source, onClose }: { source: DevtoolsSource; onClose?: (
   const origin = file && (
     <span className="file">
       <span className="clip" title={file.name}>
-        {file.name}
+        {excerpt(file.name)}
       </span>
       <IconButton icon="close" label="Close file" onClick={() => show()} />
     </span>

@@ -1,6 +1,7 @@
 import { own } from "../core/json/json.js";
 import type { SessionState } from "../core/state/types.js";
 import { Badge } from "./badge.js";
+import { excerpt, numeral } from "./format.js";
 
 interface Props {
   state: SessionState;
@@ -30,10 +31,10 @@ export function Quotas({ state, tag: shown, onTag, onTool }: Props) {
             aria-pressed={tag === shown}
             onClick={() => onTag(tag === shown ? "" : tag)}
           >
-            <code>{tag}</code>
+            <code>{excerpt(tag)}</code>
             <Meter used={have} of={need} />
             <span>
-              have {have.toLocaleString()}, need {need.toLocaleString()}
+              have {numeral(have)}, need {numeral(need)}
             </span>
             <Badge status={have >= need ? "met" : "unmet"} />
           </button>
@@ -66,11 +67,11 @@ function Budget({ name, used, limit = Infinity }: { name: string; used: number; 
   const spent = used >= limit;
   return (
     <span className={`gauge ${spent ? "bad" : used >= 0.8 * limit ? "wait" : "busy"}`}>
-      <span className="dim">{name} </span>
+      <span className="dim">{excerpt(name)} </span>
       {bounded && <Meter used={used} of={limit} />}
       <span>
-        {used.toLocaleString()}
-        {bounded && `/${limit.toLocaleString()}`}
+        {numeral(used)}
+        {bounded && `/${numeral(limit)}`}
       </span>
       {spent && <span className="badge"> used up</span>}
     </span>

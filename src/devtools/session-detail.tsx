@@ -1,7 +1,8 @@
 import { useRef, useState, type KeyboardEvent } from "react";
 import { failureOf } from "../core/model/errors.js";
 import { Badge, shownStatus } from "./badge.js";
-import { count } from "./format.js";
+import { Coded } from "./coded.js";
+import { count, excerpt } from "./format.js";
 import type { Selection } from "./inspector/selection.js";
 import { Stuck } from "./inspector/stuck.js";
 import { WhatIf } from "./inspector/what-if.js";
@@ -54,13 +55,12 @@ export function SessionDetail({ source, view, tab, onTab, onOpenSession }: Props
       />
       {damage && damage.message !== state.fault?.message && (
         <p className="banner bad" role="alert">
-          <b>Do not trust what is shown.</b> <code className="chip">{damage.code}</code>{" "}
-          {damage.message}
+          <b>Do not trust what is shown.</b> <Coded code={damage.code} text={damage.message} />
         </p>
       )}
       <Stuck
         state={state}
-        session={travel.seq === undefined && !damage ? view.session : undefined}
+        commands={travel.seq === undefined && !damage ? view.commands : undefined}
         onSelect={explain}
       />
       <div ref={split} className="split" onKeyDown={onKeyDown}>
@@ -93,7 +93,7 @@ export function SessionDetail({ source, view, tab, onTab, onOpenSession }: Props
               <span>
                 {chain.isPending ? "checking chain…" : damage ? "chain not intact" : "chain intact"}
               </span>
-              <code title="The session's id">{state.id}</code>
+              <code title="The session's id">{excerpt(state.id)}</code>
             </>
           ) : (
             <PastNote travel={travel} />

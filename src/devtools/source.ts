@@ -7,6 +7,9 @@ import { LogReader } from "./log-reader.js";
 /** What the panel shows: a `LoopRunner`, a remote source, or any `EventLog`, which is read-only. */
 export type DevtoolsSource = SessionSource | EventLog;
 
+/** What the panel can do to a session. */
+export type Commands = Pick<Session, "send" | "resume" | "approve" | "deny" | "cancel" | "settle">;
+
 /** A session that can be watched. */
 export interface SessionView {
   readonly state: SessionState;
@@ -17,8 +20,8 @@ export interface SessionView {
   readonly history: (signal?: AbortSignal) => Promise<LogEvent[]>;
   /** Present when `state` was folded without checking the chain. Throws `corrupt_log`. */
   readonly check?: (signal?: AbortSignal) => Promise<void>;
-  /** Present when commands are possible. */
-  readonly session?: Session;
+  /** Absent for a source that is read-only. */
+  readonly commands?: Commands;
 }
 
 /** Every kind of source, in one shape. */
@@ -43,7 +46,7 @@ export function toPanelSource(source: DevtoolsSource): PanelSource {
     async open(id) {
       const session = await source.openSession(id);
       const events = () => session.events();
-      return viewOf(session, { events, history: events, session });
+      return viewOf(session, { events, history: events, commands: session });
     },
     peek: async (id) => (await source.openSession(id)).state,
   };
@@ -58,7 +61,7 @@ export function toPanelSource(source: DevtoolsSource): PanelSource {
       const short = (await log.read(id, { from: LONG, to: LONG + 1 })).length === 0;
       if (short) return remote.open(id).catch(() => stored.open(id, signal));
       const view = await stored.open(id, signal);
-      return viewOf(view, { ...view, session: onDemand(source, id, view) });
+      return viewOf(view, { ...view, commands: onDemand(source, id) });
     },
   };
 }
@@ -94,32 +97,25 @@ function fromLog(log: EventLog): PanelSource {
 
 type Watched = Pick<SessionView, "state" | "subscribe">;
 
-function viewOf<Rest>(watched: Watched, rest: Rest): Rest & Watched {
+function viewOf(watched: Watched, rest: Omit<SessionView, keyof Watched>): SessionView {
   return {
     ...rest,
     get state() {
       return watched.state;
     },
-    subscribe: (listener: () => void) => watched.subscribe(listener),
+    subscribe: (listener) => watched.subscribe(listener),
   };
 }
 
 /** A session that its runner opens, with every check, when it is first given a command. */
-function onDemand(source: SessionSource, id: string, view: SessionView): Session {
+function onDemand(source: SessionSource, id: string): Commands {
   const open = () => source.openSession(id);
-  return viewOf<Omit<Session, keyof Watched>>(view, {
-    id,
-    events: view.events,
+  return {
     send: async (...args) => (await open()).send(...args),
     resume: async (...args) => (await open()).resume(...args),
     approve: async (...args) => (await open()).approve(...args),
     deny: async (...args) => (await open()).deny(...args),
     cancel: async (...args) => (await open()).cancel(...args),
     settle: async (...args) => (await open()).settle(...args),
-    call: async (...args) => (await open()).call(...args),
-    provide(tool) {
-      const provided = open().then((session) => session.provide(tool));
-      return () => void provided.then((dispose) => dispose());
-    },
-  });
+  };
 }

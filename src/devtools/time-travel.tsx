@@ -4,7 +4,7 @@ import type { LogEvent } from "../core/model/event.js";
 import { Fold } from "../core/state/fold.js";
 import { snapshot } from "../core/state/snapshot.js";
 import type { SessionState } from "../core/state/types.js";
-import { moment } from "./format.js";
+import { excerpt, moment, numeral } from "./format.js";
 import { IconButton } from "./icon.js";
 import { inSlices } from "./slices.js";
 import type { SessionView } from "./source.js";
@@ -76,7 +76,7 @@ type Travel = ReturnType<typeof useTimeTravel>;
 export function Scrubber({ travel, last }: { travel: Travel; last: number }) {
   const seq = travel.seq ?? last;
   const go = (to: number) => travel.goTo(to >= last ? undefined : Math.max(0, to));
-  const place = `${(seq + 1).toLocaleString()} of ${(last + 1).toLocaleString()}`;
+  const place = `${numeral(seq + 1)} of ${numeral(last + 1)}`;
   return (
     <div className="scrubber" role="group" aria-label="Time travel">
       <IconButton icon="back" label="Previous event" onClick={() => go(seq - 1)} />
@@ -106,11 +106,11 @@ export function PastNote({ travel }: { travel: Travel }) {
       <span className="clip" role="status">
         {past ? (
           <>
-            <b>As it stood</b> after <code>{past.event.type}</code>{" "}
+            <b>As it stood</b> after <code>{excerpt(past.event.type)}</code>{" "}
             {past.event.at > 0 && `at ${moment(past.event.at)}`}
           </>
         ) : error ? (
-          messageOf(error)
+          excerpt(messageOf(error))
         ) : (
           "Rewinding…"
         )}

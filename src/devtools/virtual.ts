@@ -8,12 +8,14 @@ interface Rows {
   readonly header?: number;
   /** Whether it starts at its last rows. */
   readonly atEnd?: boolean;
+  /** While this is false there are no rows, so that none is laid out at a height that is a guess. */
+  readonly enabled?: boolean;
 }
 
 /** The part of a list of equal rows that is in view, and the keys that move through the list. */
 export function useVirtualRows(
   scroller: RefObject<HTMLElement | null>,
-  { count, height, header = 0, atEnd }: Rows,
+  { count, height, header = 0, atEnd, enabled = true }: Rows,
 ) {
   // oxlint-disable-next-line react/incompatible-library -- Nothing that it returns is memoized.
   const virtualizer = useVirtualizer({
@@ -22,8 +24,10 @@ export function useVirtualRows(
     getScrollElement: () => scroller.current,
     estimateSize: () => height,
     paddingStart: header,
-    initialOffset: () => (atEnd ? Math.max(0, count * height - innerHeight) : 0),
-    overscan: 4,
+    enabled,
+    initialOffset: () =>
+      atEnd ? Math.max(0, header + count * height - scroller.current!.clientHeight) : 0,
+    overscan: 3,
     useFlushSync: false,
   });
   useLayoutEffect(() => virtualizer.measure(), [virtualizer, height]);

@@ -5,7 +5,7 @@ import type { Verdict } from "../../core/model/decision.js";
 import type { LogEvent } from "../../core/model/event.js";
 import type { ResolvedProfile } from "../../core/model/profile.js";
 import type { Call } from "../../core/state/types.js";
-import type { Pace } from "./pace.js";
+import type { Pace } from "../slices.js";
 import type { Selection } from "./selection.js";
 
 /** A logged decision that the edited profile would make differently, or cannot make. */

@@ -1,10 +1,11 @@
-import { clip, own } from "../../core/json/json.js";
+import { own } from "../../core/json/json.js";
 import type { DecisionCode, Evidence } from "../../core/model/decision.js";
 import type { LogEvent } from "../../core/model/event.js";
 import type { Policy, Rule } from "../../core/model/profile.js";
 import { quote } from "../../core/model/suggest.js";
 import type { SessionState } from "../../core/state/types.js";
 import { Badge } from "../badge.js";
+import { excerpt } from "../format.js";
 import { CallLink, Reason, Section } from "./parts.js";
 import type { OnSelect } from "./selection.js";
 import { inFile, sourceText } from "./spelling.js";
@@ -92,7 +93,7 @@ function RuleCheck({
     <div className={`rule ${tone}`} role="group" aria-label={`Rule ${evidence.rule}`}>
       <details open={tone === "bad" || tone === "wait"}>
         <summary>
-          <code className="clip">{clip(evidence.rule, 200)}</code>
+          <code className="clip">{excerpt(evidence.rule, 200)}</code>
           <span className="standing">
             <span aria-hidden="true">{mark}</span> {word}
           </span>
@@ -125,7 +126,7 @@ function Grounds({ rule, held }: { rule?: Rule; held: boolean }) {
   if (rule?.require)
     return (
       <p className="dim">
-        <code>{clip(rule.require, 400)}</code> was {String(held)}.
+        <code>{excerpt(rule.require)}</code> was {String(held)}.
       </p>
     );
   if (rule?.once) return <p className="dim">No matching call had run before.</p>;

@@ -1,4 +1,5 @@
 import { useEffect, useRef, type ReactNode } from "react";
+import { excerpt } from "../format.js";
 
 interface Props {
   title: string;
@@ -25,7 +26,7 @@ export function Dialog({ title, onClose, children, actions }: Props) {
       // Escape is for this dialog, and not for the dock around it.
       onKeyDown={(event) => event.stopPropagation()}
     >
-      <h2>{title}</h2>
+      <h2>{excerpt(title)}</h2>
       {children}
       <div className="controls">
         {actions}

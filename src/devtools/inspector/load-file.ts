@@ -4,7 +4,7 @@ import type { LogRecord } from "../../core/log/event-log.js";
 import { MemoryEventLog } from "../../core/log/memory.js";
 import { messageOf } from "../../core/model/errors.js";
 import { quote } from "../../core/model/suggest.js";
-import type { Pace } from "./pace.js";
+import type { Pace } from "../slices.js";
 
 export interface Loaded {
   readonly log: MemoryEventLog;

@@ -3,7 +3,8 @@ import { exportLog } from "../../core/audit/export.js";
 import { redact } from "../../core/audit/redact.js";
 import { messageOf } from "../../core/model/errors.js";
 import type { LogEvent } from "../../core/model/event.js";
-import { count } from "../format.js";
+import { count, excerpt } from "../format.js";
+import { Pace } from "../slices.js";
 import type { SessionView } from "../source.js";
 import { Dialog } from "./dialog.js";
 import { storedEvents } from "./stored-events.js";
@@ -69,7 +70,7 @@ function Verify({ view, onClose }: Props) {
       actions={head && <Copy text={head} label="Copy head" />}
     >
       <p className={`finding ${tone}`} role="status">
-        <span aria-hidden="true">{mark}</span> {result?.message ?? "Checking…"}
+        <span aria-hidden="true">{mark}</span> {excerpt(result?.message ?? "Checking…", 4000)}
       </p>
       {head && (
         <p>
@@ -92,16 +93,29 @@ function Verify({ view, onClose }: Props) {
   );
 }
 
+/** Events in one part of a file, which is written out at one go. */
+const PART = 256;
+
+async function fileOf(events: readonly LogEvent[]): Promise<Blob> {
+  const pace = new Pace();
+  const parts: Blob[] = [];
+  for (let from = 0; from < events.length; from += PART) {
+    if (pace.due) await pace.rest();
+    parts.push(new Blob([exportLog(events.slice(from, from + PART))]));
+  }
+  return new Blob(parts, { type: "application/jsonl" });
+}
+
 function Export({ view, onClose }: Props) {
   const [last, setLast] = useState<{ message: string; failed?: true }>();
   async function save(redacted: boolean) {
     setLast({ message: "Reading the log…" });
     try {
       const events = await storedEvents(view);
-      const text = exportLog(redacted ? redact(events) : events);
+      const file = await fileOf(redacted ? redact(events) : events);
       const link = document.createElement("a");
       link.download = `${events[0]?.session ?? "session"}${redacted ? ".redacted" : ""}.jsonl`;
-      link.href = URL.createObjectURL(new Blob([text], { type: "application/jsonl" }));
+      link.href = URL.createObjectURL(file);
       link.click();
       // The browser reads it after the click has returned.
       setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
@@ -123,7 +137,7 @@ function Export({ view, onClose }: Props) {
         <p>Structure, times, tools, verdicts and rule ids, with no text or values.</p>
       </div>
       <p role="status" className={last?.failed ? "mistake" : "dim"}>
-        {last?.message}
+        {last && excerpt(last.message, 4000)}
       </p>
     </Dialog>
   );

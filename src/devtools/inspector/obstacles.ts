@@ -11,13 +11,19 @@ export type Obstacle = { readonly key: string } & (
   | { readonly kind: "quiet"; readonly call?: Call }
 );
 
+/** Latest first. Nothing is known of a read that was cut off either, but nothing hangs on it. */
+export const doubtsIn = (calls: readonly Call[]): Call[] =>
+  calls.filter((call) => inDoubt(call) && call.manifest?.effect !== "read").reverse();
+
 /** The most pressing first. `quiet` says that a running session has logged nothing for a while. */
-export function obstaclesOf(state: SessionState, quiet: boolean): Obstacle[] {
+export function obstaclesOf(
+  state: SessionState,
+  doubts: readonly Call[],
+  quiet: boolean,
+): Obstacle[] {
   const { status, fault, calls } = state;
   const found: Obstacle[] = [];
   if (fault) found.push({ key: "fault", kind: "fault", failure: fault });
-  // Nothing is known of a read that was cut off either, but nothing hangs on it.
-  const doubts = calls.filter((call) => inDoubt(call) && call.manifest?.effect !== "read");
   for (const pending of state.pending) {
     const call = calls.findLast(({ id }) => id === pending.id)!;
     const key = `${call.id} ${call.decisions.length}`;
@@ -33,7 +39,7 @@ export function obstaclesOf(state: SessionState, quiet: boolean): Obstacle[] {
     const call = calls.findLast((each) => each.status === "running");
     found.push({ key: "quiet", kind: "quiet", call });
   }
-  for (const call of doubts.reverse()) found.push({ key: `doubt ${call.id}`, kind: "doubt", call });
+  for (const call of doubts) found.push({ key: `doubt ${call.id}`, kind: "doubt", call });
   return found;
 }
 

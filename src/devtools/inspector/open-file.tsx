@@ -1,9 +1,10 @@
 import { useEffect, useRef, useState, type DragEvent, type ReactNode } from "react";
 import type { EventLog } from "../../core/log/event-log.js";
+import { Coded } from "../coded.js";
 import { count } from "../format.js";
+import { Pace } from "../slices.js";
 import { Dialog } from "./dialog.js";
 import { loadFiles, type Loaded } from "./load-file.js";
-import { Pace } from "./pace.js";
 import { Some } from "./some.js";
 
 /** A file that is read sooner than this opens with no dialog. */
@@ -54,7 +55,13 @@ function useOpener(onOpen: Props["onOpen"]) {
   const dialog = shown && (
     <Dialog title={title} onClose={close} actions={rest}>
       <div role="alert">
-        <Some of={loaded?.problems ?? []}>{(each) => <p className="mistake">{each}</p>}</Some>
+        <Some of={loaded?.problems ?? []}>
+          {(each) => (
+            <p className="mistake">
+              <Coded text={each} />
+            </p>
+          )}
+        </Some>
       </div>
     </Dialog>
   );

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
-import { clip } from "../../core/json/json.js";
 import type { Call } from "../../core/state/types.js";
 import { Badge } from "../badge.js";
-import { preview } from "../format.js";
+import { Coded } from "../coded.js";
+import { excerpt, preview } from "../format.js";
 import type { OnSelect } from "./selection.js";
 
 export function Section(props: { title: string; aside?: ReactNode; children: ReactNode }) {
@@ -26,7 +26,7 @@ export function Facts({ of }: { of: Record<string, ReactNode> }) {
           (value || value === 0) && (
             <div key={name}>
               <dt>{name}</dt>
-              <dd>{value}</dd>
+              <dd>{typeof value === "string" ? excerpt(value, 4000) : value}</dd>
             </div>
           ),
       )}
@@ -35,20 +35,27 @@ export function Facts({ of }: { of: Record<string, ReactNode> }) {
 }
 
 /** A sentence from the log, of any length. */
-export function Reason({ code, text = "" }: { code?: string; text?: string }) {
+export function Reason({ tone = "", ...said }: { code?: string; text?: string; tone?: string }) {
   return (
-    <p className="reason">
-      {code && <code className="chip">{code}</code>} {clip(text, 4000)}
+    <p className={`reason ${tone}`}>
+      <Coded {...said} />
     </p>
+  );
+}
+
+/** A call on one line. */
+export function CallText({ call }: { call: Pick<Call, "tool" | "args"> }) {
+  return (
+    <code className="clip">
+      <b>{excerpt(call.tool)}</b> {preview(call.args)}
+    </code>
   );
 }
 
 export function CallLink({ call, onSelect }: { call: Call; onSelect: OnSelect }) {
   return (
     <button className="call-link" onClick={() => onSelect({ kind: "call", index: call.index })}>
-      <code className="clip">
-        <b>{call.tool}</b> {preview(call.args)}
-      </code>
+      <CallText call={call} />
       <span className="dim">step {call.step + 1}</span>
       <Badge status={call.status} />
     </button>

@@ -1,5 +1,5 @@
 import { sameJson } from "../../core/json/canonical.js";
-import { clip, type Json } from "../../core/json/json.js";
+import { type Json } from "../../core/json/json.js";
 import { toolRef } from "../../core/model/manifest.js";
 import type { Policy } from "../../core/model/profile.js";
 import { inFile } from "./spelling.js";
@@ -16,7 +16,7 @@ function partsOf({ name, profile, instructions, tools }: Policy): Map<string, Js
   const { rules: _rules, instructions: _own, ...settings } = inFile(profile);
   const parts = new Map<string, Json>([["profile", name], ...Object.entries(settings)]);
   if (instructions) parts.set("instructions", instructions);
-  for (const rule of profile.rules) parts.set(`rule ${clip(rule.id, 200)}`, rule);
+  for (const rule of profile.rules) parts.set(`rule ${rule.id}`, rule);
   for (const tool of tools) parts.set(`tool ${toolRef(tool)}`, tool);
   return parts;
 }

@@ -1,9 +1,10 @@
 import { useState, type FormEvent } from "react";
-import type { Session } from "../../core/loop/session.js";
 import { messageOf } from "../../core/model/errors.js";
+import { excerpt, inOrder } from "../format.js";
+import type { Commands } from "../source.js";
 import type { Obstacle } from "./obstacles.js";
 
-export type Command = (session: Session) => Promise<unknown>;
+export type Command = (session: Commands) => Promise<unknown>;
 
 /** A button. With a `field`, it first asks for that text. */
 export interface Remedy {
@@ -32,7 +33,7 @@ export function remediesFor(obstacle: Obstacle): Remedy[] {
   switch (obstacle.kind) {
     case "approval": {
       const { id, args } = obstacle.call;
-      const initial = () => JSON.stringify(args, null, 2);
+      const initial = () => inOrder(JSON.stringify(args, null, 2));
       return [
         { label: "Approve", look: "primary", command: () => (s) => s.approve(id, { by }) },
         {
@@ -142,7 +143,7 @@ export function RemedyForm({ remedy, busy, onRun, onClose }: Props) {
       </button>
       {mistake && (
         <p className="mistake" role="alert">
-          {mistake}
+          {excerpt(mistake)}
         </p>
       )}
     </form>

@@ -1,10 +1,10 @@
 import { useEffect, useMemo, useRef, useState, type ReactNode } from "react";
-import { clip } from "../../core/json/json.js";
-import type { Session } from "../../core/loop/session.js";
 import { failureOf, type Failure } from "../../core/model/errors.js";
 import type { SessionState } from "../../core/state/types.js";
-import { preview } from "../format.js";
-import { lastMoved, obstaclesOf, type Obstacle } from "./obstacles.js";
+import { Coded } from "../coded.js";
+import { excerpt, preview } from "../format.js";
+import type { Commands } from "../source.js";
+import { doubtsIn, lastMoved, obstaclesOf, type Obstacle } from "./obstacles.js";
 import { remediesFor, RemedyForm, type Command, type Remedy } from "./remedies.js";
 import type { OnSelect } from "./selection.js";
 
@@ -14,14 +14,15 @@ const QUIET_MS = 10_000;
 interface Props {
   state: SessionState;
   /** Absent when the source is read-only, or the state is a past one. */
-  session?: Session;
+  commands?: Commands;
   onSelect: OnSelect;
 }
 
 /** Names what holds the run up, with the actions that clear it. Otherwise it renders nothing. */
-export function Stuck({ state, session, onSelect }: Props) {
-  const quiet = useQuiet(state, session !== undefined);
-  const obstacles = useMemo(() => obstaclesOf(state, quiet), [state, quiet]);
+export function Stuck({ state, commands, onSelect }: Props) {
+  const quiet = useQuiet(state, commands !== undefined);
+  const doubts = useMemo(() => doubtsIn(state.calls), [state.calls]);
+  const obstacles = obstaclesOf(state, doubts, quiet);
   const [picked, setPicked] = useState<string>();
   // Held here, since a command is often refused because its obstacle has just gone.
   const [refusal, setRefusal] = useState<Failure>();
@@ -37,7 +38,7 @@ export function Stuck({ state, session, onSelect }: Props) {
     setRefusal(undefined);
     // The button is about to be disabled or to go, and would take the focus with it.
     banner.current?.focus();
-    return command(session!).catch((error: unknown) => setRefusal(failureOf(error, "error")));
+    return command(commands!).catch((error: unknown) => setRefusal(failureOf(error, "error")));
   };
   const grave = !obstacle || /^(fault|failed|stopped)$/.test(obstacle.kind);
   return (
@@ -52,7 +53,7 @@ export function Stuck({ state, session, onSelect }: Props) {
           <div className="cause" role="status">
             <Cause obstacle={obstacle} state={state} onSelect={onSelect} />
           </div>
-          {session ? (
+          {commands ? (
             <Remedies key={obstacle.key} obstacle={obstacle} run={run} />
           ) : (
             <span className="dim" title="Actions need a runner as the source, at the latest event.">
@@ -71,7 +72,7 @@ export function Stuck({ state, session, onSelect }: Props) {
       )}
       {refusal && (
         <p className="mistake" role="alert">
-          <code className="chip">{refusal.code}</code> {refusal.message}{" "}
+          <Coded code={refusal.code} text={refusal.message} />{" "}
           <button className="link" onClick={() => setRefusal(undefined)}>
             Dismiss
           </button>
@@ -139,7 +140,7 @@ function Remedies(props: { obstacle: Obstacle; run: (command: Command) => Promis
   );
 }
 
-function Cause({ obstacle, state, onSelect }: Omit<Props, "session"> & { obstacle: Obstacle }) {
+function Cause({ obstacle, state, onSelect }: Omit<Props, "commands"> & { obstacle: Obstacle }) {
   const call = "call" in obstacle ? obstacle.call : undefined;
   const say = (title: string, codes: readonly string[], detail = "", link?: ReactNode) => (
     <>
@@ -149,7 +150,7 @@ function Cause({ obstacle, state, onSelect }: Omit<Props, "session"> & { obstacl
         {call && (
           <button className="link" onClick={() => onSelect({ kind: "call", index: call.index })}>
             <code>
-              {call.tool} {preview(call.args)}
+              <b>{excerpt(call.tool)}</b> {preview(call.args)}
             </code>
           </button>
         )}
@@ -157,10 +158,10 @@ function Cause({ obstacle, state, onSelect }: Omit<Props, "session"> & { obstacl
       <p>
         {codes.map((code, i) => (
           <code className="chip" key={i}>
-            {clip(code, 60)}
+            {excerpt(code, 60)}
           </code>
         ))}
-        {clip(detail, 600)}
+        <bdi>{excerpt(detail, 600)}</bdi>
       </p>
     </>
   );

@@ -1,9 +1,9 @@
 import type { Untested } from "../../core/audit/limits.js";
 import { messageOf } from "../../core/model/errors.js";
 import type { ResolvedProfile } from "../../core/model/profile.js";
+import { Pace } from "../slices.js";
 import type { PanelSource } from "../source.js";
 import { compare } from "./changes.js";
-import { Pace } from "./pace.js";
 import { storedEvents } from "./stored-events.js";
 
 const PAGE_SIZE = 500;

@@ -1,13 +1,13 @@
 import { useMemo, useState } from "react";
-import { clip, type Json } from "../../core/json/json.js";
-import { inOrder } from "../format.js";
+import { type Json } from "../../core/json/json.js";
+import { count, excerpt, inOrder } from "../format.js";
 
 /** Laying text out is what costs, so a long value is shown a piece at a time. */
 const PIECE = 8000;
 /** A value up to this length is open from the start. */
 const SHORT = 1200;
 
-const size = (length: number) => `${length.toLocaleString("en")} characters`;
+const size = (length: number) => count(length, "character");
 
 /** A collapsible value. A string is shown as it is, and anything else as JSON. */
 export function Value({ label, value, open }: { label: string; value: Json; open?: boolean }) {
@@ -22,8 +22,8 @@ export function Value({ label, value, open }: { label: string; value: Json; open
   return (
     <details className="value" open={isOpen} onToggle={(e) => setToggled(e.currentTarget.open)}>
       <summary>
-        <b>{label}</b>
-        {!isOpen && <code className="dim clip">{inOrder(clip(text, 300))}</code>}
+        <b>{excerpt(label)}</b>
+        {!isOpen && <code className="dim clip">{excerpt(text)}</code>}
         {text.length > SHORT && <span className="dim size">{size(text.length)}</span>}
       </summary>
       {isOpen && (

@@ -1,14 +1,14 @@
 import { useEffect, useState } from "react";
-import { clip } from "../../core/json/json.js";
 import { messageOf } from "../../core/model/errors.js";
 import type { LogEvent } from "../../core/model/event.js";
 import type { ResolvedProfile } from "../../core/model/profile.js";
 import { Badge } from "../badge.js";
-import { count, preview } from "../format.js";
+import { Coded } from "../coded.js";
+import { count, excerpt } from "../format.js";
+import { Pace } from "../slices.js";
 import type { SessionView } from "../source.js";
 import { compare, type Change, type Comparison } from "./changes.js";
-import { Pace } from "./pace.js";
-import { Section } from "./parts.js";
+import { CallText, Section } from "./parts.js";
 import type { OnSelect } from "./selection.js";
 import { Some } from "./some.js";
 import { storedEvents } from "./stored-events.js";
@@ -74,13 +74,13 @@ export function ThisSession({ view, profile, onSelect }: Props) {
               result.undetermined.length,
               result.limits.length,
             )
-          : (error ?? "Judging…")}
+          : excerpt(error ?? "Judging…")}
       </p>
       {result && <Some of={[...result.changed, ...result.undetermined]}>{row}</Some>}
       <Some of={result?.limits ?? []}>
         {({ turn, setting, reason }) => (
           <p className="reason wait">
-            Turn {turn + 1}. <code className="chip">{setting}</code> {reason}
+            Turn {turn + 1}. <Coded code={setting} text={reason} />
           </p>
         )}
       </Some>
@@ -93,7 +93,7 @@ export const NotTested = ({ untested }: Pick<Comparison, "untested">) => (
   <Some of={untested}>
     {({ setting, reason }) => (
       <p className="dim">
-        Not tested: <code className="chip">{setting}</code> {reason}
+        Not tested: <Coded code={setting} text={reason} />
       </p>
     )}
   </Some>
@@ -112,12 +112,15 @@ export function tally(
 
 function Row({ change, onSelect }: { change: Change; onSelect: OnSelect }) {
   const { call, before, after, hypothetical } = change;
-  const cause = after.rule ?? after.code;
   return (
     <button className="change" onClick={() => onSelect(change.at)}>
-      <code className="clip">
-        <b>{call?.tool ?? "“done”"}</b> {call && preview(call.args)}
-      </code>
+      {call ? (
+        <CallText call={call} />
+      ) : (
+        <code>
+          <b>“done”</b>
+        </code>
+      )}
       <span className="shift">
         <Badge status={before} />
         <span role="img" aria-label="becomes">
@@ -128,7 +131,7 @@ function Row({ change, onSelect }: { change: Change; onSelect: OnSelect }) {
       <span className="dim note">
         Step {change.step + 1}
         {hypothetical && ", if it still came to that"}.{" "}
-        {cause && <code className="chip">{clip(cause, 60)}</code>} {clip(after.reason ?? "", 300)}
+        <Coded code={after.rule ?? after.code} text={after.reason} length={300} />
       </span>
     </button>
   );

@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "react";
 import type { ResolvedProfile } from "../../core/model/profile.js";
-import { count } from "../format.js";
+import { Coded } from "../coded.js";
+import { count, excerpt } from "../format.js";
 import type { PanelSource } from "../source.js";
 import { Section } from "./parts.js";
 import { Some } from "./some.js";
@@ -73,7 +74,7 @@ export function StoredSessions({ source, name, text, profile, onOpenSession }: P
         {({ id, changed, rules }) => (
           <button className="change" onClick={() => onOpenSession(id)}>
             <code className="clip">
-              <b>{id}</b> <span className="dim">{rules.join(", ")}</span>
+              <b>{id}</b> <span className="dim">{excerpt(rules.join(", "))}</span>
             </code>
             <span>{count(changed, "change")}</span>
           </button>
@@ -83,7 +84,7 @@ export function StoredSessions({ source, name, text, profile, onOpenSession }: P
       <Some of={found?.unreadable ?? []}>
         {({ id, message }) => (
           <p className="mistake">
-            <code>{id}</code> was not checked. {message}
+            <code>{id}</code> was not checked. <Coded text={message} />
           </p>
         )}
       </Some>
@@ -93,7 +94,7 @@ export function StoredSessions({ source, name, text, profile, onOpenSession }: P
 
 function summaryOf(found: Survey): string {
   const { status, error, read, total, others, affected, unreadable } = found;
-  if (error) return `The sessions could not be listed: ${error}`;
+  if (error) return `The sessions could not be listed: ${excerpt(error)}`;
   const changed = affected.reduce((sum, each) => sum + each.changed, 0);
   const checked = count(read - others - unreadable.length, "session");
   return [

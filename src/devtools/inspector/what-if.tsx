@@ -1,9 +1,10 @@
-import { useCallback, useEffect, useId, useMemo, useState, useSyncExternalStore } from "react";
+import { useEffect, useId, useMemo, useState, useSyncExternalStore } from "react";
 import type { Policy } from "../../core/model/profile.js";
+import { excerpt, inOrder } from "../format.js";
 import { Notice } from "../notice.js";
 import type { PanelSource, SessionView } from "../source.js";
 import { readDraft, type Draft } from "./draft.js";
-import { Section } from "./parts.js";
+import { Reason, Section } from "./parts.js";
 import type { OnSelect } from "./selection.js";
 import { Some } from "./some.js";
 import { profileText } from "./spelling.js";
@@ -27,14 +28,13 @@ interface Props {
 /** Tries an edited profile on what has already happened. It changes nothing. */
 export function WhatIf(props: Props) {
   const { view } = props;
-  const subscribe = useCallback((listener: () => void) => view.subscribe(listener), [view]);
-  const policy = useSyncExternalStore(subscribe, () => view.state.policy);
+  const policy = useSyncExternalStore(view.subscribe, () => view.state.policy);
   if (!policy) return <Notice title="No profile yet">The first turn chooses one.</Notice>;
   return <Editor key={policy.name} {...props} policy={policy} />;
 }
 
 function Editor({ source, view, policy, onSelect, onOpenSession }: Props & { policy: Policy }) {
-  const logged = useMemo(() => profileText(policy.profile), [policy]);
+  const logged = useMemo(() => inOrder(profileText(policy.profile)), [policy]);
   const [edited, setEdited] = useState(() => edits.get(source)?.get(policy.name));
   const [draft, setDraft] = useState<Draft & { text: string }>();
   const text = edited ?? logged;
@@ -63,7 +63,7 @@ function Editor({ source, view, policy, onSelect, onOpenSession }: Props & { pol
       <div className="editor">
         <div className="part-head">
           <label className="clip" htmlFor={id}>
-            Profile <b>{policy.name}</b>
+            Profile <b>{excerpt(policy.name)}</b>
           </label>
           <Copy text={text} label="Copy" />
           <button className="button" disabled={text === logged} onClick={() => edit(undefined)}>
@@ -105,9 +105,7 @@ function Editor({ source, view, policy, onSelect, onOpenSession }: Props & { pol
             <Section title={profile ? "Does not fit this session's tools" : "Mistakes"}>
               <Some of={issues}>
                 {({ path, message }) => (
-                  <p className={`reason ${profile ? "wait" : "bad"}`}>
-                    {path && <code className="chip">{path}</code>} {message}
-                  </p>
+                  <Reason tone={profile ? "wait" : "bad"} code={path} text={message} />
                 )}
               </Some>
             </Section>

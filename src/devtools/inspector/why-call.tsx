@@ -4,7 +4,7 @@ import type { LogEvent } from "../../core/model/event.js";
 import { toldToModel } from "../../core/state/conversation.js";
 import type { Call, SessionState } from "../../core/state/types.js";
 import { Badge } from "../badge.js";
-import { duration } from "../format.js";
+import { duration, excerpt } from "../format.js";
 import { DecisionPart } from "./decision.js";
 import { Facts, Reason, Section } from "./parts.js";
 import type { OnSelect } from "./selection.js";
@@ -13,11 +13,10 @@ import { Value } from "./value.js";
 interface Props {
   state: SessionState;
   call: Call;
-  imported: boolean;
   onSelect: OnSelect;
 }
 
-export function WhyCall({ state, call, imported, onSelect }: Props) {
+export function WhyCall({ state, call, onSelect }: Props) {
   const { policy, kind } = state.turns[call.turn]!;
   const { manifest, proposed, dispatch } = call;
   const { proposal } = state.steps[call.step]!;
@@ -27,11 +26,11 @@ export function WhyCall({ state, call, imported, onSelect }: Props) {
     <>
       <div className="subject">
         <h2 className="clip">
-          <code>{call.tool}</code>
+          <code>{excerpt(call.tool)}</code>
         </h2>
         <Badge status={call.status} />
       </div>
-      {imported ? (
+      {state.imported ? (
         <Section title="Decision">
           <Reason text="This call comes from a transcript, so no policy decided it. What if shows what one would have said." />
         </Section>
@@ -83,14 +82,14 @@ export function WhyCall({ state, call, imported, onSelect }: Props) {
             ),
             Policy: policy && (
               <button className="link" onClick={() => onSelect({ kind: "turn", index: call.turn })}>
-                {policy.name} <code>{policy.digest.slice(0, 8)}</code>
+                {excerpt(policy.name)} <code>{policy.digest.slice(0, 8)}</code>
               </button>
             ),
             Tool: manifest && `version ${manifest.version}, ${manifest.effect}`,
             Tags: manifest?.tags.join(", "),
             Venue: dispatch && `${dispatch.venue}, on ${dispatch.executor}`,
             Attempt: dispatch && dispatch.attempt > 1 && dispatch.attempt,
-            Id: <code>{call.id}</code>,
+            Id: <code>{excerpt(call.id)}</code>,
           }}
         />
       </Section>

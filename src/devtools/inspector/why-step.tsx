@@ -1,6 +1,6 @@
 import type { Votes } from "../../core/model/event.js";
 import type { SessionState, Step } from "../../core/state/types.js";
-import { count, duration, preview } from "../format.js";
+import { count, duration, excerpt, preview } from "../format.js";
 import { DecisionPart } from "./decision.js";
 import { CallLink, Facts, Reason, Section } from "./parts.js";
 import type { OnSelect } from "./selection.js";
@@ -9,11 +9,10 @@ import { Value } from "./value.js";
 interface Props {
   state: SessionState;
   step: Step;
-  imported: boolean;
   onSelect: OnSelect;
 }
 
-export function WhyStep({ state, step, imported, onSelect }: Props) {
+export function WhyStep({ state, step, onSelect }: Props) {
   const { proposal, decision, firstCall } = step;
   const { policy } = state.turns[step.turn]!;
   const calls = state.calls.slice(firstCall, firstCall + proposal.calls.length);
@@ -27,7 +26,7 @@ export function WhyStep({ state, step, imported, onSelect }: Props) {
           Step {step.index + 1}: {nameOf(step)}
         </h2>
       </div>
-      {decision && !imported && <DecisionPart {...{ state, decision, policy, onSelect }} />}
+      {decision && !state.imported && <DecisionPart {...{ state, decision, policy, onSelect }} />}
       {votes && <Ballot votes={votes} />}
       {calls.length > 0 && (
         <Section title="Calls">
@@ -79,8 +78,9 @@ function Ballot({ votes: { groups, winner, abstained } }: { votes: Votes }) {
           <li key={i}>
             <b>{count(group.count, "vote")}</b>
             <code className="clip">
-              {group.calls.map(({ tool, args }) => `${tool} ${preview(args)}`).join("; ") ||
-                "“done”"}
+              {group.calls
+                .map(({ tool, args }) => `${excerpt(tool)} ${preview(args)}`)
+                .join("; ") || "“done”"}
             </code>
             {i === winner && <span className="standing good">✓ won</span>}
           </li>

@@ -24,7 +24,7 @@ export function Why({ state, selection, onSelect }: Props) {
     pane.current?.scrollTo(0, 0);
     onSelect(next);
   };
-  const shared = { state, onSelect: follow, imported: state.imported };
+  const shared = { state, onSelect: follow };
   const call = kind === "call" && state.calls[index];
   const step = kind === "step" && state.steps[index];
   const turn = kind === "turn" && state.turns[index];

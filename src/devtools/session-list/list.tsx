@@ -2,7 +2,7 @@ import { memo, useEffect, useId, useRef, useState, useSyncExternalStore } from "
 import type { SessionEntry } from "../../core/log/event-log.js";
 import { messageOf } from "../../core/model/errors.js";
 import { Badge } from "../badge.js";
-import { count, moment } from "../format.js";
+import { count, excerpt, moment, numeral } from "../format.js";
 import type { SessionListing } from "../queries.js";
 import type { PanelSource } from "../source.js";
 import { useVirtualRows } from "../virtual.js";
@@ -55,7 +55,7 @@ export function SessionList({ source, listing, selected, flat, onSelect, onOpen 
 
   const prefix = useId();
   const at = shown.findIndex(({ id }) => id === selected);
-  const total = `${all.length.toLocaleString()}${page?.cursor ? "+" : ""}`;
+  const total = `${numeral(all.length)}${page?.cursor ? "+" : ""}`;
   const read = searching ? all.filter(({ id }) => summaries.get(id)).length : 0;
   const done = read === all.length && !page?.cursor;
 
@@ -121,7 +121,7 @@ export function SessionList({ source, listing, selected, flat, onSelect, onOpen 
       </div>
       {more.error && (
         <p className="banner bad" role="alert">
-          Older sessions could not be listed: {messageOf(more.error)}{" "}
+          Older sessions could not be listed: {excerpt(messageOf(more.error))}{" "}
           <button className="link" onClick={more.reset}>
             Try again
           </button>
@@ -130,7 +130,7 @@ export function SessionList({ source, listing, selected, flat, onSelect, onOpen 
       {searching && (
         <p className="progress dim" role="status">
           {shown.length === 0 && done ? "No session matches" : `${shown.length} found`}
-          {!done && `, ${read.toLocaleString()} of ${total} searched…`}
+          {!done && `, ${numeral(read)} of ${total} searched…`}
         </p>
       )}
     </nav>

@@ -1,9 +1,9 @@
-import { clip } from "../../core/json/json.js";
 import type { SessionEntry } from "../../core/log/event-log.js";
 import { messageOf } from "../../core/model/errors.js";
 import { textOf } from "../../core/model/proposal.js";
 import type { SessionState, SessionStatus } from "../../core/state/types.js";
 import { shownStatus } from "../badge.js";
+import { excerpt } from "../format.js";
 import type { PanelSource } from "../source.js";
 
 /** What a row of the list shows. A store lists only ids and times, so this takes a fold. */
@@ -22,13 +22,14 @@ interface Known {
 }
 
 const AT_ONCE = 3;
+/** While more are being read, the list is drawn again at most this often. */
 const NOTIFY_MS = 30;
 const SETTLED_MS = 2000;
 
 function titleOf({ turns, calls }: SessionState): string {
   const [first] = turns;
   if (!first) return "No messages yet";
-  return clip((first.kind === "host" ? calls[0]?.tool : textOf(first.content)) || "Image", 200);
+  return excerpt((first.kind === "host" ? calls[0]?.tool : textOf(first.content)) || "Image", 200);
 }
 
 /** Folds the sessions that are wanted, a few at a time, and drops work that no longer is. */
@@ -39,7 +40,7 @@ export class Summaries {
   #queue: SessionEntry[] = [];
   #listedAt = 0;
   #version = 0;
-  #notifying = false;
+  #timer: ReturnType<typeof setTimeout> | undefined;
   #listener: (() => void) | undefined;
 
   constructor(readonly source: PanelSource) {}
@@ -88,20 +89,27 @@ export class Summaries {
       const state = await this.source.peek(id, reading.signal);
       const { policy, refusals, fault } = state;
       const status = shownStatus(state.status, state.turns.at(-1));
-      const profile = policy?.name ?? "";
+      const profile = excerpt(policy?.name ?? "");
       summary = { title: titleOf(state), status: fault ? "unreadable" : status, profile, refusals };
     } catch (error) {
-      summary = { title: messageOf(error), status: "unreadable", profile: "", refusals: 0 };
+      summary = {
+        title: excerpt(messageOf(error)),
+        status: "unreadable",
+        profile: "",
+        refusals: 0,
+      };
     }
     this.#reading.delete(id);
     if (!reading.signal.aborted) this.#known.set(id, { summary, updatedAt, listedAt });
     this.#pump();
-    if (this.#notifying) return;
-    this.#notifying = true;
-    setTimeout(() => {
-      this.#notifying = false;
-      this.#version++;
-      this.#listener?.();
-    }, NOTIFY_MS);
+    if (this.#reading.size === 0) this.#notify();
+    else this.#timer ??= setTimeout(this.#notify, NOTIFY_MS);
   }
+
+  #notify = (): void => {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#version++;
+    this.#listener?.();
+  };
 }

@@ -31,6 +31,8 @@ h2, h3, p, ul, ol, dl, dd, pre { margin: 0; padding: 0; }
 .root[data-theme="light"] { color-scheme: light; }
 .root[data-theme="dark"] { color-scheme: dark; }
 
+/* Right-to-left words from a log keep their own direction, and leave what is around them alone. */
+b, code { unicode-bidi: isolate; }
 code, pre { font: var(--mono); }
 svg { flex: none; fill: none; stroke: currentColor; stroke-width: 1.5; stroke-linecap: round; stroke-linejoin: round; }
 h2, h3 { font-size: 11px; font-weight: 600; color: var(--dim); }

@@ -11,6 +11,8 @@ export const CONTROLS = /* css */ `
 .link { color: var(--accent); text-align: left; text-decoration: underline; text-underline-offset: 2px; }
 .field { min-width: 0; min-height: 24px; padding: 2px 7px; border: 1px solid var(--edge); border-radius: 5px; background: var(--back); outline-offset: -1px; }
 .field::placeholder { color: var(--dim); }
+input.field { text-overflow: ellipsis; }
+.field:placeholder-shown::-webkit-search-cancel-button { display: none; }
 select.field { padding: 0 2px; }
 textarea.field { font: var(--mono); resize: vertical; }
 

@@ -11,7 +11,6 @@ export const INSPECTOR = /* css */ `
 .part > :empty { position: absolute; }
 .controls { display: flex; flex-wrap: wrap; align-items: center; gap: 5px; }
 .controls:empty { display: none; }
-.reason { unicode-bidi: isolate; }
 .reason .chip, .change .chip { white-space: normal; }
 .mistake { color: var(--bad); }
 .facts { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: 1px 12px; }

@@ -30,9 +30,9 @@ export const LAYOUT = /* css */ `
 .only-list .detail { display: none; }
 .detail { container: detail / size; display: flex; flex: 1; flex-direction: column; min-width: 0; min-height: 0; }
 
-.sessions { display: flex; flex: none; flex-direction: column; width: clamp(232px, 19cqw, 320px); border-right: 1px solid var(--line); }
+.sessions { display: flex; flex: none; flex-direction: column; width: clamp(240px, 19cqw, 320px); border-right: 1px solid var(--line); }
 .sessions input { flex: 1; width: 0; }
-.sessions select { width: 88px; }
+.sessions select { width: 94px; }
 .sessions [role="option"] { display: grid; grid-template: "title time" "brief brief" / minmax(0, 1fr) auto; align-content: center; gap: 0 8px; padding: 0 8px 0 10px; border-bottom: 1px solid var(--line); }
 .sessions .title { grid-area: title; }
 .sessions [aria-selected="true"] .title { font-weight: 600; }
@@ -43,7 +43,7 @@ export const LAYOUT = /* css */ `
 .sessions.flat { width: auto; max-height: min(136px, 25%); border-right: 0; border-bottom: 2px solid var(--line); }
 .only-list .sessions.flat { flex: 1; min-height: 0; max-height: none; }
 .flat .scroller { flex-basis: auto; }
-.flat [role="option"] { grid-template: "title brief time" / minmax(0, 1fr) min(200px, 45%) 58px; }
+.flat [role="option"] { grid-template: "title brief time" / minmax(0, 1fr) min(200px, 45%) 68px; }
 
 .gauges { display: flex; flex: none; flex-wrap: wrap; justify-content: space-between; gap: 0 16px; max-height: 30%; padding: 2px 10px; overflow: auto; border-bottom: 1px solid var(--line); font-variant-numeric: tabular-nums; }
 .gauges section { display: flex; flex-wrap: wrap; align-items: center; gap: 0 12px; min-height: 24px; }
@@ -55,7 +55,7 @@ button.gauge .meter { width: 44px; }
 
 .split { position: relative; display: flex; flex: 1; min-height: 0; }
 .side { display: flex; flex: none; flex-direction: column; width: clamp(300px, 36%, 520px); min-height: 0; border-left: 1px solid var(--edge); background: var(--back); }
-.side-what-if { width: 58%; }
+.side-what-if { width: min(58%, 100% - 360px); }
 .side > .bar { justify-content: space-between; min-height: 31px; padding: 0 4px 0 0; }
 .side [role="tabpanel"] { display: flex; flex: 1; min-height: 0; }
 

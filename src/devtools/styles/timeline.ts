@@ -1,15 +1,16 @@
 /** The timeline's rows are of one height: one line, or two where it is narrow. */
 export const TIMELINE = /* css */ `
 .timeline { container: timeline / size; display: flex; flex: 1; flex-direction: column; min-width: 0; min-height: 0; }
-.filters { overflow-x: auto; }
-.filters input { flex: 0 1 200px; width: 0; min-width: 56px; }
-.filters select { flex: 0 1 auto; width: 110px; min-width: 56px; }
+.filters { flex-wrap: wrap; }
+.filters input { flex: 1 1 56px; width: 0; max-width: 200px; }
+.filters select { width: 110px; }
 .segments { display: flex; gap: 1px; }
 .tally { margin-left: auto; white-space: nowrap; }
 .grid.empty { flex: none; }
 
-.row { display: grid; grid-template: "n what said verdict outcome venue time fall" / 42px minmax(0, 5fr) minmax(0, 5fr) 64px 84px var(--venue, 56px) 60px minmax(164px, 2.5fr); align-items: center; border-bottom: 1px solid color-mix(in srgb, var(--line) 65%, transparent); }
-.row > * { min-width: 0; padding-right: 8px; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.row { display: grid; grid-template: "n what said verdict outcome venue time fall" 100% / 42px minmax(0, 5fr) minmax(0, 5fr) 64px 84px var(--venue, 56px) 60px minmax(164px, 2.5fr); align-items: center; border-bottom: 1px solid color-mix(in srgb, var(--line) 65%, transparent); }
+.row > * { min-width: 0; padding-right: 8px; white-space: nowrap; }
+.c-what, .c-said, .c-venue { overflow: hidden; text-overflow: ellipsis; }
 .c-n { grid-area: n; color: var(--dim); font-size: 11px; font-variant-numeric: tabular-nums; text-align: right; }
 .c-what { grid-area: what; }
 .c-said { grid-area: said; }
@@ -45,7 +46,7 @@ export const TIMELINE = /* css */ `
 .key .span { width: 9px; }
 
 .tall .row { grid-template: "n what verdict outcome time fall" "n said said said said fall" / 40px minmax(0, 1fr) 62px 82px 56px 76px; align-content: center; }
-.tall .c-fall { margin-block: -3px; }
+.tall .c-fall { margin-block: -12px; }
 .tall .c-venue, .tall .c-said:empty, .tall .head .c-said, .tall .key span { display: none; }
 .tall .head .c-fall { margin: 0; }
 .tall .is-turn .c-what { grid-column: n / verdict; }
@@ -65,7 +66,7 @@ export const TIMELINE = /* css */ `
 @container timeline (width < 500px) {
   .tall .row { grid-template-columns: 40px minmax(0, 1fr) 60px 80px 0 0; }
   .c-time, .c-fall { display: none; }
-  .filters select { flex: none; width: 76px; }
+  .filters select { width: 76px; }
   .segments .button { padding: 0 4px; }
   .tally { position: absolute; clip-path: inset(50%); }
 }

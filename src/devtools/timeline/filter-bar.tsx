@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
+import { own } from "../../core/json/json.js";
 import type { SessionState } from "../../core/state/types.js";
+import { excerpt } from "../format.js";
 import { Icon } from "../icon.js";
 import type { Filter } from "./filter.js";
 
@@ -41,7 +43,7 @@ export function FilterBar({ filter, tools, dispatched, onChange, children }: Pro
         <option value="">All tools</option>
         {tools.map((tool) => (
           <option key={tool} value={tool}>
-            {tool} ({Object.hasOwn(dispatched, tool) ? dispatched[tool] : 0} run)
+            {excerpt(tool, 60)} ({own(dispatched, tool) ?? 0} run)
           </option>
         ))}
       </select>
@@ -59,7 +61,7 @@ export function FilterBar({ filter, tools, dispatched, onChange, children }: Pro
       </div>
       {filter.tag && (
         <button className="button quiet" aria-pressed onClick={() => set({ tag: "" })}>
-          Counted for {filter.tag} <Icon name="close" />
+          Counted for {excerpt(filter.tag)} <Icon name="close" />
         </button>
       )}
       {children}

@@ -2,7 +2,7 @@ import type { Decision, Verdict } from "../../core/model/decision.js";
 import { textOf } from "../../core/model/proposal.js";
 import { inDoubt, succeeded } from "../../core/state/call.js";
 import type { SessionState } from "../../core/state/types.js";
-import { SLICE_MS } from "../slices.js";
+import { Pace } from "../slices.js";
 import type { Row } from "./row-index.js";
 
 /** An empty field lets everything through. */
@@ -86,8 +86,8 @@ export class Matches {
       if (has && !had) places.splice(before + 1, 0, place);
       if (had && !has) places.splice(before, 1);
     }
-    const deadline = performance.now() + SLICE_MS;
-    for (; this.#scanned < rows.length && performance.now() < deadline; this.#scanned++)
+    const pace = new Pace();
+    for (; this.#scanned < rows.length && !pace.due; this.#scanned++)
       if (this.#test(this.#scanned, state)) places.push(this.#scanned);
     return this.#scanned === rows.length;
   }

@@ -1,13 +1,14 @@
 import { memo, type ReactNode } from "react";
 import { sameJson } from "../../core/json/canonical.js";
-import { clip, type Json } from "../../core/json/json.js";
+import { type Json } from "../../core/json/json.js";
 import type { Decision } from "../../core/model/decision.js";
 import type { LogEvent, Votes } from "../../core/model/event.js";
 import type { Policy } from "../../core/model/profile.js";
 import { textOf } from "../../core/model/proposal.js";
 import type { Call, Step, Turn } from "../../core/state/types.js";
 import { Badge, shownStatus } from "../badge.js";
-import { count, duration, preview, PREVIEW_LENGTH } from "../format.js";
+import { Coded } from "../coded.js";
+import { count, duration, excerpt, preview } from "../format.js";
 import { callSpans, modelSpans, Waterfall } from "./waterfall.js";
 
 /** The start and length of the row's turn. */
@@ -18,11 +19,15 @@ interface Scale {
 
 const COLUMNS = ["n", "what", "said", "verdict", "outcome", "venue", "time", "fall"] as const;
 
+interface CellsProps extends Partial<Record<(typeof COLUMNS)[number], ReactNode>> {
+  role?: "gridcell" | "columnheader";
+}
+
 /** A row's cells, in the order of the columns. */
-export function Cells(props: Partial<Record<(typeof COLUMNS)[number] | "role", ReactNode>>) {
+export function Cells({ role = "gridcell", ...cells }: CellsProps) {
   return COLUMNS.map((column) => (
-    <div key={column} role={props.role ? "columnheader" : "gridcell"} className={`c-${column}`}>
-      {props[column]}
+    <div key={column} role={role} className={`c-${column}`}>
+      {cells[column]}
     </div>
   ));
 }
@@ -37,7 +42,7 @@ export const TurnCells = memo(function TurnCells({ turn }: { turn: Turn }) {
       what={<Line lead={`Turn ${turn.index + 1}`} text={asked} />}
       said={
         end && end.status !== "done" ? (
-          <Reason code={end.error?.code ?? end.reason} reason={end.error?.message} />
+          <Remark code={end.error?.code ?? end.reason} reason={end.error?.message} />
         ) : (
           <span className="dim">{used.join(" · ")}</span>
         )
@@ -60,7 +65,7 @@ export const CallCells = memo(function CallCells(props: Scale & { call: Call; st
       said={<CallResult call={call} />}
       verdict={decision && <Badge status={decision.verdict} />}
       outcome={<Badge status={call.status} />}
-      venue={call.dispatch?.venue}
+      venue={call.dispatch && excerpt(call.dispatch.venue)}
       time={duration(call.outcome?.elapsedMs)}
       fall={<Waterfall spans={spans} {...scale} />}
     />
@@ -76,9 +81,9 @@ function CallResult({ call }: { call: Call }) {
   const refused = decision?.verdict === "reject";
   return (
     <>
-      {refused && decision.code !== "denied" && <Reason {...decision} />}
+      {refused && decision.code !== "denied" && <Remark {...decision} />}
       {approval && (
-        <Reason
+        <Remark
           reason={[
             approval.approved ? (approval.args ? "Edited and approved" : "Approved") : "Denied",
             approval.by && ` by ${approval.by}`,
@@ -86,13 +91,13 @@ function CallResult({ call }: { call: Call }) {
           ].join("")}
         />
       )}
-      {asked && <Reason {...asked} reason={approval ? undefined : asked.reason} />}
+      {asked && <Remark {...asked} reason={approval ? undefined : asked.reason} />}
       <Warnings decision={decision} />
-      {settlement && <Reason reason={settlement.ran ? "Settled: it ran" : "Settled: never ran"} />}
-      {call.status === "awaiting_handler" && <Reason reason="No handler has been provided." />}
+      {settlement && <Remark reason={settlement.ran ? "Settled: it ran" : "Settled: never ran"} />}
+      {call.status === "awaiting_handler" && <Remark reason="No handler has been provided." />}
       {answer?.ok && <Line text={`→ ${preview(answer.output)}`} />}
       {answer?.ok === false && !refused && (
-        <Reason code={answer.error.code} reason={answer.error.message} />
+        <Remark code={answer.error.code} reason={answer.error.message} />
       )}
     </>
   );
@@ -108,8 +113,8 @@ export const StepCells = memo(function StepCells({ step, ...scale }: Scale & { s
       said={
         (proposal.votes || decision?.code || decision?.warnings) && (
           <>
-            {proposal.votes && <Reason code="votes" reason={tally(proposal.votes)} />}
-            {decision && decision.verdict !== "allow" && <Reason {...decision} />}
+            {proposal.votes && <Remark code="votes" reason={tally(proposal.votes)} />}
+            {decision && decision.verdict !== "allow" && <Remark {...decision} />}
             <Warnings decision={decision} />
           </>
         )
@@ -142,7 +147,7 @@ export function ClassificationCells({ event }: { event: LogEvent<"classification
   return (
     <Cells
       what={<Line lead="Classified" text={`${label}${sure} → ${profile}`} />}
-      said={fallback && <Reason code="fallback" reason={fallback} />}
+      said={fallback && <Remark code="fallback" reason={fallback} />}
     />
   );
 }
@@ -153,7 +158,11 @@ export function PolicyCells({ policy, before }: { policy: Policy; before: Policy
   return (
     <Cells
       what={<Line lead={before ? "Policy changed" : "Policy"} text={name} />}
-      said={<span className="dim">{before ? `Differs in ${changes(before, policy)}` : holds}</span>}
+      said={
+        <span className="dim">
+          {before ? excerpt(`Differs in ${changes(before, policy)}`) : holds}
+        </span>
+      }
     />
   );
 }
@@ -169,24 +178,23 @@ function changes(before: Policy, after: Policy): string {
 }
 
 function Line({ lead, text }: { lead?: string; text: string }) {
-  const shown = clip(text, PREVIEW_LENGTH);
+  const shown = excerpt(text);
   return (
     <span className="line" title={shown}>
-      {lead && <b>{lead}</b>} <bdi>{shown}</bdi>
+      {lead && <b>{excerpt(lead)}</b>} <bdi>{shown}</bdi>
     </span>
   );
 }
 
-function Reason({ code, rule, reason = "" }: { code?: string; rule?: string; reason?: string }) {
-  const shown = clip(reason, PREVIEW_LENGTH);
+function Remark({ code, rule, reason = "" }: { code?: string; rule?: string; reason?: string }) {
+  const shown = excerpt(reason);
   return (
-    <span className="remark" title={shown}>
-      {code && <code className="chip">{rule ? `${code}: ${rule}` : code}</code>}{" "}
-      <bdi>{shown}</bdi>{" "}
+    <span title={shown}>
+      <Coded code={code && rule ? `${code}: ${rule}` : code} text={shown} />{" "}
     </span>
   );
 }
 
 function Warnings({ decision }: { decision: Decision | undefined }) {
-  return decision?.warnings?.map((warning, i) => <Reason key={i} {...warning} code="warning" />);
+  return decision?.warnings?.map((warning, i) => <Remark key={i} {...warning} code="warning" />);
 }

@@ -1,6 +1,7 @@
 import { useEffect, useId, useLayoutEffect, useMemo, useReducer, useRef, useState } from "react";
 import type { SessionState } from "../../core/state/types.js";
 import { toneOf } from "../badge.js";
+import { numeral } from "../format.js";
 import type { Selection } from "../inspector/selection.js";
 import { Notice } from "../notice.js";
 import { useSize, useVirtualRows } from "../virtual.js";
@@ -64,9 +65,8 @@ export function Timeline({ state, filter, selection, onFilter, onSelect }: Props
   const size = useSize(scroller);
   const tall = size.width < ONE_LINE;
   const height = tall ? 42 : 24;
-  const view = useVirtualRows(scroller, { count, height, header: HEADER, atEnd: true });
-  // Rows wait until their height is known, so that the first paint lays them out only once.
-  const indexes = size.width > 0 ? view.indexes : [];
+  const enabled = size.width > 0;
+  const view = useVirtualRows(scroller, { count, height, header: HEADER, atEnd: true, enabled });
   const selected = rows.placeOf(rows.find(selection));
 
   // Like a terminal, it keeps up with new rows for as long as it rests at its end.
@@ -103,7 +103,7 @@ export function Timeline({ state, filter, selection, onFilter, onSelect }: Props
       >
         <span className="dim tally" role="status">
           {isFiltering(filter) &&
-            `${count.toLocaleString()} of ${rows.all.length.toLocaleString()} rows${rows.done ? "" : "…"}`}
+            `${numeral(count)} of ${numeral(rows.all.length)} rows${rows.done ? "" : "…"}`}
         </span>
       </FilterBar>
       <div
@@ -112,7 +112,7 @@ export function Timeline({ state, filter, selection, onFilter, onSelect }: Props
         role="grid"
         aria-label="Timeline"
         aria-rowcount={count + 1}
-        aria-activedescendant={indexes.includes(selected) ? prefix + selected : undefined}
+        aria-activedescendant={view.indexes.includes(selected) ? prefix + selected : undefined}
         tabIndex={0}
         onScroll={noteScroll}
         onKeyDown={(event) => {
@@ -139,7 +139,7 @@ export function Timeline({ state, filter, selection, onFilter, onSelect }: Props
           />
         </div>
         <div role="rowgroup" className="rows" style={{ height: count * height }}>
-          {indexes.map((place) => {
+          {view.indexes.map((place) => {
             const row = rows.at(place);
             return (
               <div

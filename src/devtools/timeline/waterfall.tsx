@@ -61,7 +61,7 @@ export function Legend() {
     <>
       <span className="unseen">Waterfall of </span>
       {["model", "tool", "waiting"].map((kind) => (
-        <span key={kind} className="key">
+        <span key={kind} className="key" title={kind}>
           <i className={`span ${kind}`} /> <span>{kind}</span>{" "}
         </span>
       ))}
