@@ -10,9 +10,11 @@ export interface View {
   readonly status: "loading" | SessionStatus;
   /** A run is going, or a command is on its way. It is true as soon as a command is given. */
   readonly busy: boolean;
+  /** The conversation. Messages and parts that have not changed keep their identity. */
   readonly messages: readonly ChatMessage[];
   /** Text that the model is streaming. Only a component that reads it re-renders for each token. */
   readonly draft: string;
+  /** Calls that wait for an approval or a handler. */
   readonly pending: readonly Pending[];
   /** Why the session did not open, or a command, storage or the model failed. */
   readonly error: Failure | undefined;

@@ -9,9 +9,12 @@ import { sameItems } from "./messages.js";
 export interface UseSessionsResult {
   /** Most recently updated first. */
   readonly sessions: readonly SessionEntry[];
+  /** The first page, or one that `loadMore` asked for, is on its way. */
   readonly loading: boolean;
+  /** Why the last listing failed. The earlier `sessions` stay. */
   readonly error: Failure | undefined;
   readonly hasMore: boolean;
+  /** Adds the next page, if there is one and none is on its way. */
   readonly loadMore: () => void;
 }
 

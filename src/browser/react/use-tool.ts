@@ -13,17 +13,19 @@ import type { Tool, ToolHandler } from "../../core/tools/define.js";
 export function useTool<Args, Output>(
   session: Session | undefined,
   tool: Tool<Args, Output>,
-  run: NoInfer<ToolHandler<Args, Output>>,
+  handler: NoInfer<ToolHandler<Args, Output>>,
 ): void {
-  const latest = useRef({ tool, run });
+  const latest = useRef({ tool, handler });
   useInsertionEffect(() => {
-    latest.current = { tool, run };
+    latest.current = { tool, handler };
   });
   // By value, since a tool that is defined inline is a new object in every render.
   const contract = useMemo(() => JSON.stringify(tool.manifest), [tool]);
   useEffect(
     () =>
-      session?.provide(latest.current.tool.implement((args, ctx) => latest.current.run(args, ctx))),
+      session?.provide(
+        latest.current.tool.implement((args, ctx) => latest.current.handler(args, ctx)),
+      ),
     [session, contract],
   );
 }
