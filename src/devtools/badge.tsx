@@ -2,7 +2,7 @@ import type { Verdict } from "../core/model/decision.js";
 import type { CallStatus, SessionStatus, Turn } from "../core/state/types.js";
 
 type Status = Verdict | CallStatus | SessionStatus | "met" | "unmet" | "unreadable" | "ended";
-export type Tone = "good" | "bad" | "wait" | "busy" | "plain";
+type Tone = "good" | "bad" | "wait" | "busy" | "plain";
 
 const TONES: Record<Status, Tone> = {
   allow: "good",

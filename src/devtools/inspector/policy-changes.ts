@@ -4,7 +4,7 @@ import { toolRef } from "../../core/model/manifest.js";
 import type { Policy } from "../../core/model/profile.js";
 import { inFile } from "./spelling.js";
 
-export interface PolicyChange {
+interface PolicyChange {
   readonly what: string;
   /** Absent on one side for something that was added or removed. */
   readonly from?: Json;
