@@ -2,7 +2,7 @@ import { sameJson } from "../json/canonical.js";
 import type { EventBody } from "../model/event.js";
 import type { Policy } from "../model/profile.js";
 import { decideCall } from "../policy/decide.js";
-import { loadExpressions } from "../profile/expressions.js";
+import { expressionsReady, loadExpressions } from "../profile/expressions.js";
 import type { Fold } from "../state/fold.js";
 import type { Call } from "../state/types.js";
 import { unknownEvent } from "./executions.js";
@@ -22,7 +22,8 @@ export async function prepare(
   abort: AbortController,
 ): Promise<Gathered> {
   if (policy.profile.rules.length > 0) await loadExpressions(policy.profile);
-  const gathered = await gather(setup, policy, call, abort);
+  const first = gather(setup, policy, call);
+  const gathered = typeof first === "function" ? await first(abort) : first;
   if (!setup.constraints || call.dispatch || !call.manifest) return gathered;
   const { args, inputs } = gathered;
   const now = setup.clock.now();
@@ -30,6 +31,13 @@ export async function prepare(
   if (verdict === "reject") return { args, inputs: { ...inputs, unasked: true } };
   const constraints = await askConstraints(setup, journal, policy, call, args, abort);
   return constraints.length > 0 ? { args, inputs: { ...inputs, constraints } } : gathered;
+}
+
+/** What `prepare` would give, if there is nothing to wait for. */
+export function prepareAtOnce(setup: Setup, policy: Policy, call: Call): Gathered | undefined {
+  if (setup.constraints || !expressionsReady(policy.profile)) return undefined;
+  const gathered = gather(setup, policy, call);
+  return typeof gathered === "function" ? undefined : gathered;
 }
 
 /** The decision on a call and, if it is allowed and there is an executor, its dispatch. */

@@ -3,9 +3,10 @@ import { exactJson } from "../json/bounded.js";
 import { sameJson } from "../json/canonical.js";
 import { clip, isObject, own, type Json } from "../json/json.js";
 import type { DecisionInputs } from "../model/decision.js";
-import { messageOf } from "../model/errors.js";
+import { ignore, messageOf } from "../model/errors.js";
 import { toolRef } from "../model/manifest.js";
 import type { Policy } from "../model/profile.js";
+import type { ProposedCall } from "../model/proposal.js";
 import { quote } from "../model/suggest.js";
 import type { Call } from "../state/types.js";
 import type { AnyTool } from "../tools/define.js";
@@ -29,13 +30,14 @@ export interface Gathered {
   readonly inputs: DecisionInputs;
 }
 
+/** Waits for a schema that did not answer at once. */
+type Later = (abort: AbortController) => Promise<Gathered>;
+
+/** Schemas that are at work on a call's proposed arguments, so that none is asked twice. */
+const parsing = new WeakMap<ProposedCall, Promise<Parsed>>();
+
 /** What the operator, the registry and the tool's schema say about a call. */
-export function gather(
-  setup: Setup,
-  policy: Policy,
-  call: Call,
-  abort: AbortController,
-): Gathered | Promise<Gathered> {
+export function gather(setup: Setup, policy: Policy, call: Call): Gathered | Later {
   const { args } = call;
   const manifest = call.manifest ?? findTool(setup.registry.manifests, call.tool);
   const reason = manifest ? withheld(setup, manifest) : undefined;
@@ -80,12 +82,17 @@ export function gather(
   };
   const thrown = (error: unknown) => invalid(`The schema failed: ${clip(messageOf(error), 300)}`);
   try {
-    const parsed = tool.input.parse(withSeed(call));
+    const parsed = (!edited && parsing.get(call.proposed)) || tool.input.parse(withSeed(call));
     if (!("then" in parsed)) return conclude(parsed);
-    return within(setup.clock, policy.profile.timeoutMs, abort, () => parsed).then(
-      conclude,
-      thrown,
-    );
+    parsed.then(ignore, ignore);
+    if (!edited) parsing.set(call.proposed, parsed);
+    return (abort) => {
+      parsing.delete(call.proposed);
+      return within(setup.clock, policy.profile.timeoutMs, abort, () => parsed).then(
+        conclude,
+        thrown,
+      );
+    };
   } catch (error) {
     return thrown(error);
   }

@@ -3,18 +3,27 @@ import { MAX_TIMEOUT_MS } from "../model/clock.js";
 import { failureOf } from "../model/errors.js";
 import type { EventBody } from "../model/event.js";
 import { decideFinish } from "../policy/decide.js";
-import { nextAction, type Action, type Local } from "../policy/next.js";
+import { loneCall, nextAction, type Action, type Local } from "../policy/next.js";
 import { loadExpressions } from "../profile/expressions.js";
+import type { Fold } from "../state/fold.js";
 import type { Call, Turn } from "../state/types.js";
-import { decisionEvents, prepare } from "./decision.js";
+import type { AnyTool, ToolHandler } from "../tools/define.js";
+import { decisionEvents, prepare, prepareAtOnce } from "./decision.js";
 import { Executions, unknownEvent } from "./executions.js";
 import { Handlers } from "./handlers.js";
-import { installedTool } from "./inputs.js";
-import { Journal, type Build } from "./journal.js";
+import { installedTool, type Gathered } from "./inputs.js";
+import { Journal } from "./journal.js";
 import type { Setup } from "./options.js";
 import { classify, needsClassifying, nextPolicy } from "./pin.js";
 import { nameCalls } from "./proposed-call.js";
 import { sample } from "./sample.js";
+
+/** Gives the events to append. `decide` gives a call's decision, and its dispatch if it can start. */
+type Plan = (
+  fold: Fold,
+  at: number,
+  decide: (call: Call, gathered: Gathered) => EventBody[],
+) => readonly EventBody[];
 
 /** The one loop: ask what is next, do it, append the result, and ask again. */
 export class Loop implements Local {
@@ -75,7 +84,7 @@ export class Loop implements Local {
         // Dispatched calls are seen to before anything else ends the run.
         if (this.#starting.size > 0 && action?.type !== "decide") await this.#start();
         else if (!action || (lease.lost && this.#starting.size === 0)) return;
-        else await this.#perform(action);
+        else await this.#perform(action, lease);
         if (this.#failure) throw (this.#failure as { error: unknown }).error;
       }
     } finally {
@@ -83,12 +92,12 @@ export class Loop implements Local {
     }
   }
 
-  #perform(action: Action): Promise<unknown> {
+  #perform(action: Action, lease: Lease): Promise<unknown> {
     switch (action.type) {
       case "pin":
         return this.#pin(action.turn);
       case "propose":
-        return this.#propose(action.turn);
+        return this.#propose(action.turn, lease);
       case "finish":
         return this.#finish(action);
       case "decide":
@@ -117,19 +126,20 @@ export class Loop implements Local {
     });
   }
 
-  #propose(turn: Turn): Promise<void> {
+  #propose(turn: Turn, lease: Lease): Promise<void> {
     const { setup, journal } = this;
+    const policy = turn.policy!;
     return this.#forTurn(turn, async (abort) => {
       const started = setup.clock.now();
-      const reply = await sample(setup, journal, turn.policy!, abort);
-      return (fold, at) => [
-        {
-          type: "proposal",
-          ...reply,
-          calls: nameCalls(reply.calls, fold, setup.ids),
-          elapsedMs: at - started,
-        },
-      ];
+      const reply = await sample(setup, journal, policy, abort);
+      return (fold, at, decide) => {
+        const calls = nameCalls(reply.calls, fold, setup.ids);
+        const proposal: EventBody = { type: "proposal", ...reply, calls, elapsedMs: at - started };
+        // Deciding now saves the store one of a step's three round trips.
+        const call = loneCall(fold, turn, calls);
+        const gathered = call && !lease.lost && prepareAtOnce(setup, policy, call);
+        return gathered ? [proposal, ...decide(call, gathered)] : [proposal];
+      };
     });
   }
 
@@ -156,24 +166,47 @@ export class Loop implements Local {
     );
     if (!prepared) return;
 
-    const tool = installedTool(setup, call);
-    const handler = this.handlers.find(call)?.run ?? tool?.run;
-    let dispatched = false;
-    const build: Build = (fold, at) => {
-      const events = unchanged()
-        ? decisionEvents(fold, policy, call, prepared, at, handler && setup.executor)
-        : [];
-      dispatched = events.at(-1)?.type === "dispatch";
-      return events;
-    };
-    // The last dispatch of a batch carries the flush, which saves the store a round trip.
-    await journal.commit(build, () => dispatched && !more);
+    await this.#commit(
+      turn,
+      (_fold, _at, decide) => (unchanged() ? decide(call, prepared) : []),
+      more,
+    );
+  }
+
+  /** Appends a plan's events. A call that they dispatch starts after the next flush. */
+  async #commit(turn: Turn, plan: Plan, more = false): Promise<void> {
+    const { setup, journal } = this;
+    const policy = turn.policy!;
+    let dispatched: { id: string; tool?: AnyTool; handler: ToolHandler<never> } | undefined;
+    await journal.commit(
+      (fold, at) => {
+        dispatched = undefined;
+        return plan(fold, at, (call, gathered) => {
+          const tool = installedTool(setup, call);
+          const handler = this.handlers.find(call)?.run ?? tool?.run;
+          const events = decisionEvents(
+            fold,
+            policy,
+            call,
+            gathered,
+            at,
+            handler && setup.executor,
+          );
+          if (events.at(-1)?.type === "dispatch")
+            dispatched = { id: call.id, tool, handler: handler! };
+          return events;
+        });
+      },
+      // The last dispatch of a batch carries the flush, which saves the store a round trip.
+      () => dispatched !== undefined && !more,
+    );
     if (!dispatched) return;
-    const { dispatch } = journal.fold.call(call.id)!;
-    this.#starting.set(call.id, () => {
-      const current = journal.fold.call(call.id);
+    const { id, tool, handler } = dispatched;
+    const { dispatch } = journal.fold.call(id)!;
+    this.#starting.set(id, () => {
+      const current = journal.fold.call(id);
       if (!current || current.dispatch !== dispatch) return;
-      if (current.status === "running") this.executions.start(current, policy, tool, handler!);
+      if (current.status === "running") this.executions.start(current, policy, tool, handler);
       else if (current.answer) this.executions.neverStarted(current);
     });
   }
@@ -197,18 +230,19 @@ export class Loop implements Local {
   }
 
   /** Does slow work for a turn. Its events count only if nobody has moved the turn on meanwhile. */
-  async #forTurn(turn: Turn, work: (abort: AbortController) => Promise<Build>): Promise<void> {
+  async #forTurn(turn: Turn, work: (abort: AbortController) => Promise<Plan>): Promise<void> {
     const { journal } = this;
     const wanted = () => journal.fold.modelTurn === turn;
-    const failed = (thrown: unknown): Build => {
+    const failed = (thrown: unknown): Plan => {
       const error = failureOf(thrown, "model_error");
       return (): EventBody[] => [
         { type: "end", turn: turn.index, status: "failed", reason: error.code, error },
       ];
     };
     try {
-      const build = await this.#while(wanted, (abort) => work(abort).catch(failed));
-      if (build) await journal.commit((fold, at) => (wanted() ? build(fold, at) : []));
+      const plan = await this.#while(wanted, (abort) => work(abort).catch(failed));
+      if (plan)
+        await this.#commit(turn, (fold, at, decide) => (wanted() ? plan(fold, at, decide) : []));
     } finally {
       if (journal.overlay.draft) journal.show({ draft: "" });
     }

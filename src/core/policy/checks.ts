@@ -69,16 +69,17 @@ export function checkLimits(
   tool: ToolManifest,
   profile: ResolvedProfile,
 ): Objection | undefined {
-  const { firstCall, proposal } = fold.steps.items[call.step]!;
-  const { length } = proposal.calls;
+  // A step that is not folded yet has this one call. See `loneCall`.
+  const step = fold.steps.items[call.step];
+  const length = step?.proposal.calls.length ?? 1;
   if (length > profile.maxCallsPerStep) {
     return reject(
       "too_many_calls",
       `A step may have ${profile.maxCallsPerStep} calls, and this one has ${length}. None ran. Make fewer at once.`,
     );
   }
-  const earlier = fold.turns.items[call.turn]!.calls - length + (call.index - firstCall);
-  if (earlier >= profile.maxCalls)
+  const uncounted = step ? step.firstCall + length - call.index : 0;
+  if (fold.turns.items[call.turn]!.calls - uncounted >= profile.maxCalls)
     return reject("too_many_calls", `This turn has used its ${profile.maxCalls} calls.`);
 
   const quota = own(profile.toolQuotas, tool.id);

@@ -1,5 +1,7 @@
 import type { EventBody } from "../model/event.js";
 import type { ResolvedProfile } from "../model/profile.js";
+import type { ProposedCall } from "../model/proposal.js";
+import { newCall } from "../state/call.js";
 import type { Fold } from "../state/fold.js";
 import type { Call, Step, Turn } from "../state/types.js";
 
@@ -39,6 +41,16 @@ export function nextAction(fold: Fold, local: Local): Action | undefined {
   }
   const turn = fold.modelTurn;
   return local.retry && turn?.end === local.retry ? nextIn(fold, turn, local) : undefined;
+}
+
+/**
+ * The call that is certain to be decided next once a proposal of `calls` is logged: its only one,
+ * if no other turn is open. A proposal changes nothing that policy looks at, so the two can share
+ * an append.
+ */
+export function loneCall(fold: Fold, turn: Turn, calls: readonly ProposedCall[]): Call | undefined {
+  if (calls.length !== 1 || fold.open.size !== 1 || !fold.open.has(turn.index)) return undefined;
+  return newCall(calls[0]!, fold.calls.items.length, fold.steps.items.length, turn);
 }
 
 /** The turn that has a call running, if one has. */

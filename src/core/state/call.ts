@@ -1,6 +1,33 @@
 import type { Failure } from "../model/errors.js";
 import type { LogEvent } from "../model/event.js";
-import type { Answer, Call, CallStatus, Pending } from "./types.js";
+import type { ProposedCall } from "../model/proposal.js";
+import { findTool } from "../tools/specs.js";
+import type { Answer, Call, CallStatus, Pending, Turn } from "./types.js";
+
+export const NONE: readonly never[] = Object.freeze([]);
+
+/** A call as it is proposed. It has every field, so that all calls share one hidden class. */
+export function newCall(proposed: ProposedCall, index: number, step: number, turn: Turn): Call {
+  const manifest = (turn.policy && findTool(turn.policy.tools, proposed.tool)) ?? undefined;
+  return {
+    id: proposed.id,
+    index,
+    step,
+    turn: turn.index,
+    tool: manifest?.id ?? proposed.tool,
+    manifest,
+    proposed,
+    args: proposed.args,
+    status: "proposed",
+    decisions: NONE,
+    approvals: NONE,
+    dispatch: undefined,
+    outcome: undefined,
+    settlement: undefined,
+    answer: undefined,
+    answeredAt: undefined,
+  };
+}
 
 /** Whether a call counts as a success: by its own result, or by a later settlement. */
 export function succeeded({ settlement, status }: Call): boolean {

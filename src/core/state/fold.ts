@@ -4,14 +4,12 @@ import { messageOf } from "../model/errors.js";
 import { FORMAT, type LogEvent } from "../model/event.js";
 import type { Policy } from "../model/profile.js";
 import type { ContentPart } from "../model/proposal.js";
-import { findTool } from "../tools/specs.js";
-import { advance, close, isBlocked } from "./call.js";
+import { advance, close, isBlocked, newCall, NONE } from "./call.js";
 import { Conversation } from "./conversation.js";
 import { Ledger } from "./ledger.js";
 import type { Call, SessionStatus, Step, Turn } from "./types.js";
 import { VersionedList } from "./versioned-list.js";
 
-const NONE: readonly never[] = Object.freeze([]);
 const NO_CONTEXT: JsonObject = Object.freeze({});
 
 /** The calls of an open turn's latest step. All before `next` are answered. */
@@ -210,30 +208,10 @@ export class Fold {
     this.steps.push({ index: step, turn: turn.index, firstCall, proposal: event });
 
     for (const proposed of event.calls) {
-      const { id, args } = proposed;
-      if (this.#byId.has(id)) throw new Error("a call id is used twice");
+      if (this.#byId.has(proposed.id)) throw new Error("a call id is used twice");
       const index = this.calls.items.length;
-      const manifest = (turn.policy && findTool(turn.policy.tools, proposed.tool)) ?? undefined;
-      this.#byId.set(id, index);
-      // Every field is there from the start, so that all calls share one hidden class.
-      this.calls.push({
-        id,
-        index,
-        step,
-        turn: turn.index,
-        tool: manifest?.id ?? proposed.tool,
-        manifest,
-        proposed,
-        args,
-        status: "proposed",
-        decisions: NONE,
-        approvals: NONE,
-        dispatch: undefined,
-        outcome: undefined,
-        settlement: undefined,
-        answer: undefined,
-        answeredAt: undefined,
-      });
+      this.#byId.set(proposed.id, index);
+      this.calls.push(newCall(proposed, index, step, turn));
     }
     cursor.first = cursor.next = firstCall;
     cursor.end = this.calls.items.length;
