@@ -4,10 +4,10 @@ import { ControlError, messageOf } from "../core/model/errors.js";
 
 /** Events carry their own format number, so a new format needs no new database version. */
 interface Schema extends DBSchema {
-  /** A session's newest lines, by `[session, seq]`. `write` names the append that stored one. */
+  /** A session's newest lines, a row for each append, by `[session, last seq]`. `write` names the append. */
   lines: {
     key: [string, number];
-    value: { seq: number; hash: string; line: string; write: string };
+    value: { seq: number; hash: string; lines: string[]; write: string };
   };
   /** Its older lines in full blocks, by `[session, first seq]`. */
   blocks: { key: [string, number]; value: string[] };

@@ -10,6 +10,7 @@ import {
 import { readPageOptions, toPage } from "../core/log/page.js";
 import { assertSessionId, randomId } from "../core/model/ids.js";
 import { assertKnown } from "../core/model/options.js";
+import { Changes } from "./changes.js";
 import { Database, keysOf, type Transaction } from "./database.js";
 import { takeLease } from "./leases.js";
 
@@ -24,10 +25,7 @@ const blockOf = (seq: number) => Math.max(0, seq - (seq % BLOCK));
 const LARGE = 30_000;
 
 /** A burst of appends moves its session up the list once, since an index is costly to update. */
-const BURST_MS = 20;
-
-/** A burst also shares one channel. Kept open, it would cost the page its back/forward cache. */
-const SENDER_MS = 100;
+const BURST_MS = 250;
 
 /**
  * Keeps sessions in the browser's IndexedDB, shared by every tab of the origin. The database opens
@@ -38,13 +36,14 @@ const SENDER_MS = 100;
  */
 export class IndexedDbEventLog implements EventLog {
   readonly #db: Database;
-  #sender?: BroadcastChannel;
+  readonly #changes: Changes;
   #listed?: { session: string; at: number };
 
   /** `name` is the database's, and defaults to "toolcallcontrol". */
   constructor(options: { name?: string } = {}) {
     assertKnown(options, "IndexedDbEventLog", "name");
     this.#db = new Database(options.name ?? "toolcallcontrol");
+this.#changes = new Changes(this.#db.name);
   }
 
   async append(
@@ -55,11 +54,12 @@ export class IndexedDbEventLog implements EventLog {
     assertSessionId(session);
     const [first] = records;
     if (!first) return options?.flush ? this.flush(session) : undefined;
-    const { seq: last, at } = records.at(-1)!;
+    const { seq: last, hash, at } = records.at(-1)!;
     const write = randomId();
     const packs = blockOf(last) > blockOf(first.seq - 1);
     const strict = options?.flush || packs || records.some(({ line }) => line.length > LARGE);
-    const listed = this.#listed;
+    const newest = records.flatMap(({ seq, line }) => (seq < blockOf(last) ? [] : line));
+const listed = this.#listed;
     const inBurst =
       first.seq > 0 && listed?.session === session && Math.abs(at - listed.at) < BURST_MS;
 
@@ -77,16 +77,14 @@ export class IndexedDbEventLog implements EventLog {
           assertNext(session, (await before).at(-1), first);
           await pack(tx, session, records);
         }
-        for (const { seq, hash, line } of records) {
-          if (seq >= blockOf(last)) unwrap(lines).put({ seq, hash, line, write }, [session, seq]);
-        }
+        unwrap(lines).put({ seq: last, hash, lines: newest, write }, [session, last]);
         if (!inBurst) unwrap(tx.objectStore("sessions")).put({ id: session, age: -at });
         assertNext(session, (await before).at(-1), first);
         return false;
       },
     );
     if (!inBurst) this.#listed = { session, at };
-    this.#announce({ session, seq: last });
+    this.#changes.announce({ session, seq: last });
     if (landed && strict) await this.flush(session);
   }
 
@@ -105,14 +103,15 @@ export class IndexedDbEventLog implements EventLog {
     const { from = 0, to = Infinity } = range ?? {};
     if (from >= to) return [];
     const start = blockOf(from);
-    const [blocks, newest] = await this.#db.transact(["lines", "blocks"], "read", (tx) =>
+    const [blocks, rows] = await this.#db.transact(["lines", "blocks"], "read", (tx) =>
       Promise.all([
         tx.objectStore("blocks").getAll(keysOf(session, start, to)),
-        tx.objectStore("lines").getAll(keysOf(session, from, to)),
+        tx.objectStore("lines").getAll(keysOf(session, from), Math.min(to - from, BLOCK)),
       ]),
     );
     const older = blocks.flat().slice(from - start, to - start);
-    return older.concat(newest.map(({ line }) => line));
+    const inRange = (seq: number) => seq >= from && seq < to;
+return older.concat(...rows.map(({ seq, lines }) => lines.filter((_, i) => inRange(seq + 1 - lines.length + i))));
   }
 
   async list(options?: { limit?: number; cursor?: string }): Promise<SessionPage> {
@@ -128,11 +127,7 @@ export class IndexedDbEventLog implements EventLog {
 
   subscribe(listener: (change: LogChange) => void, session?: string): () => void {
     if (session !== undefined) assertSessionId(session);
-    const channel = this.#channel();
-    channel.onmessage = ({ data }: MessageEvent<LogChange>) => {
-      if (session === undefined || data.session === session) listener(data);
-    };
-    return () => channel.close();
+    return this.#changes.subscribe(listener, session);
   }
 
   async lease(session: string, options?: { wait?: AbortSignal }): Promise<Lease | undefined> {
@@ -149,23 +144,7 @@ export class IndexedDbEventLog implements EventLog {
         tx.objectStore("sessions").delete(session),
       ]),
     );
-    this.#announce({ session });
-  }
-
-  #channel(): BroadcastChannel {
-    return new BroadcastChannel(`toolcallcontrol/${this.#db.name}`);
-  }
-
-  /** Reaches every subscriber, in this tab too, since each has a channel of its own. */
-  #announce(change: LogChange): void {
-    if (!this.#sender) {
-      const sender = (this.#sender = this.#channel());
-      setTimeout(() => {
-        sender.close();
-        this.#sender = undefined;
-      }, SENDER_MS);
-    }
-    this.#sender.postMessage(change);
+    this.#changes.announce({ session });
   }
 }
 
@@ -173,10 +152,10 @@ export class IndexedDbEventLog implements EventLog {
 async function pack(tx: Transaction, session: string, records: readonly LogRecord[]) {
   const lines = tx.objectStore("lines");
   const stored = await lines.getAll(keysOf(session));
-  const all = [...stored, ...records];
+  const all = [...stored.flatMap((row) => row.lines), ...records.map(({ line }) => line)];
+const start = records.at(-1)!.seq + 1 - all.length;
   unwrap(lines).delete(keysOf(session));
   for (let i = 0; i + BLOCK < all.length; i += BLOCK) {
-    const block = all.slice(i, i + BLOCK).map(({ line }) => line);
-    unwrap(tx.objectStore("blocks")).put(block, [session, all[i]!.seq]);
+    unwrap(tx.objectStore("blocks")).put(all.slice(i, i + BLOCK), [session, start + i]);
   }
 }
