@@ -72,8 +72,11 @@ test("after the site's data is cleared, the old chain is not continued", async (
   await cdp.send("Storage.clearDataForOrigin", { origin: site.origin, storageTypes: "indexeddb" });
   const append = (from) =>
     tab.evaluate((n) => outcome(log.append("a", chain("a", 2).slice(n))), from);
+  const flush = () => tab.evaluate(() => outcome(log.flush("a", chain("a", 1)[0])));
+  expect(await flush()).toMatch(/^storage_error: .*lost/);
   expect(await append(1)).toMatch(/^conflict/);
   expect(await append(0)).toBe("ok");
+  expect(await flush()).toBe("ok");
 });
 
 test("a full quota is storage_full, and deleting makes room", async ({

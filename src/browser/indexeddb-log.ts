@@ -1,6 +1,8 @@
 import { unwrap } from "idb";
+import { isLineOf, type Head } from "../core/log/chain.js";
 import {
   assertNext,
+  lostEvents,
   type EventLog,
   type Lease,
   type LogChange,
@@ -43,7 +45,7 @@ export class IndexedDbEventLog implements EventLog {
   constructor(options: { name?: string } = {}) {
     assertKnown(options, "IndexedDbEventLog", "name");
     this.#db = new Database(options.name ?? "toolcallcontrol");
-this.#changes = new Changes(this.#db.name);
+    this.#changes = new Changes(this.#db.name);
   }
 
   async append(
@@ -59,7 +61,7 @@ this.#changes = new Changes(this.#db.name);
     const packs = blockOf(last) > blockOf(first.seq - 1);
     const strict = options?.flush || packs || records.some(({ line }) => line.length > LARGE);
     const newest = records.flatMap(({ seq, line }) => (seq < blockOf(last) ? [] : line));
-const listed = this.#listed;
+    const listed = this.#listed;
     const inBurst =
       first.seq > 0 && listed?.session === session && Math.abs(at - listed.at) < BURST_MS;
 
@@ -88,7 +90,7 @@ const listed = this.#listed;
     if (landed && strict) await this.flush(session);
   }
 
-  async flush(session: string): Promise<void> {
+  async flush(session: string, head?: Head): Promise<void> {
     assertSessionId(session);
     // A strict transaction syncs the journal, with all earlier commits, but only if it writes.
     await this.#db.transact(["lines", "sessions"], "strict", async (tx) => {
@@ -96,6 +98,10 @@ const listed = this.#listed;
       const entry = await sessions.get(session);
       if (entry) await sessions.put(entry);
     });
+    if (!head) return;
+    // The browser's storage can crash or be cleared under a page that lives on.
+    const [line] = await this.read(session, { from: head.seq, to: head.seq + 1 });
+    if (!isLineOf(head, line)) throw lostEvents(session);
   }
 
   async read(session: string, range?: { from?: number; to?: number }): Promise<string[]> {
@@ -111,7 +117,9 @@ const listed = this.#listed;
     );
     const older = blocks.flat().slice(from - start, to - start);
     const inRange = (seq: number) => seq >= from && seq < to;
-return older.concat(...rows.map(({ seq, lines }) => lines.filter((_, i) => inRange(seq + 1 - lines.length + i))));
+    return older.concat(
+      ...rows.map(({ seq, lines }) => lines.filter((_, i) => inRange(seq + 1 - lines.length + i))),
+    );
   }
 
   async list(options?: { limit?: number; cursor?: string }): Promise<SessionPage> {
@@ -153,7 +161,7 @@ async function pack(tx: Transaction, session: string, records: readonly LogRecor
   const lines = tx.objectStore("lines");
   const stored = await lines.getAll(keysOf(session));
   const all = [...stored.flatMap((row) => row.lines), ...records.map(({ line }) => line)];
-const start = records.at(-1)!.seq + 1 - all.length;
+  const start = records.at(-1)!.seq + 1 - all.length;
   unwrap(lines).delete(keysOf(session));
   for (let i = 0; i + BLOCK < all.length; i += BLOCK) {
     unwrap(tx.objectStore("blocks")).put(all.slice(i, i + BLOCK), [session, start + i]);

@@ -7,6 +7,7 @@ import { verify } from "toolcallcontrol/audit";
 import { PostgresEventLog } from "toolcallcontrol/postgres";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { chain, linesOf } from "../stores/records.js";
+import { deferred } from "../support/agent.js";
 import { startPostgres } from "./postgres-server.js";
 import { NOTIFICATION, READY_FOR_QUERY, relay } from "./relay.js";
 import { proposer, shop } from "./shop.js";
@@ -172,6 +173,26 @@ describePostgres("PostgresEventLog", () => {
     // Having read the log again changes nothing for a caller that still means the lost event.
     await failsWith(log.flush("a", records[2]), "storage_error", /lost/);
     await log.flush("a", records[1]);
+  });
+
+  test("a message outlives a crash during the model's call, and gets its own answer", async () => {
+    let answers = 0;
+    let crash = async () => {};
+    const propose = () => crash().then(() => ({ text: `Answer ${++answers}` }));
+    const runner = new LoopRunner({ registry: shop(() => {}), proposer: { propose }, log: open() });
+    const session = await runner.createSession();
+    await session.send("First");
+    let second;
+    await crashAfter(async () => {
+      const thinking = deferred();
+      const restarted = deferred();
+      crash = () => (thinking.resolve(), restarted.promise);
+      second = { result: session.send("Second"), restarted };
+      await thinking.promise;
+    });
+    second.restarted.resolve();
+    expect((await second.result).text).not.toBe("Answer 1");
+    expect(session.state.turns.map(({ end }) => end.status)).toEqual(["done", "done"]);
   });
 
   test("an outage is waited out, and a longer one is a storage_error", async () => {

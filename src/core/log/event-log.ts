@@ -116,3 +116,11 @@ export function assertNext(
     `Event ${first.seq} does not follow the head of session "${session}". Read the log again.`,
   );
 }
+
+/** What `flush` throws when the caller's head is no longer stored. */
+export const lostEvents = (session: string): ControlError =>
+  new ControlError(
+    "storage_error",
+    `The database lost the last events of session "${session}" before they were flushed, as ` +
+      `it does in a crash. Call resume() to go on from what it kept.`,
+  );

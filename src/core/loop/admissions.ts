@@ -190,7 +190,10 @@ export class Admissions {
     return result;
   }
 
-  /** Appends a command unless its key is in the log, and gives the index of its turn. */
+  /**
+   * Appends a command unless its key is in the log, and gives the index of its turn. It is flushed,
+   * since a store that lost it in a crash would leave the command to report on the turn before.
+   */
   async #append(
     lease: Lease | undefined,
     event: EventBody,
@@ -202,7 +205,7 @@ export class Admissions {
         if (!fold.start) throw notFound(this.journal.id);
         turn = repeatOf(fold, event);
         return turn === undefined ? build(fold) : [];
-      });
+      }, true);
     } catch (error) {
       await lease?.release();
       throw error;

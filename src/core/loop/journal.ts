@@ -1,4 +1,4 @@
-import { readChain, seal, type Head } from "../log/chain.js";
+import { isLineOf, readChain, seal, type Head } from "../log/chain.js";
 import type { EventLog } from "../log/event-log.js";
 import { notify } from "../log/listeners.js";
 import { systemClock, type Clock } from "../model/clock.js";
@@ -168,7 +168,7 @@ export class Journal {
     try {
       // From the head itself, to notice a log that was deleted or has lost its tail.
       const lines = await this.#read(head?.seq ?? 0);
-      if (head && !lines.shift()?.endsWith(`"${head.hash}"}`)) await this.#refold();
+      if (head && !isLineOf(head, lines.shift())) await this.#refold();
       else for (const event of this.#parse(lines, head)) this.fold.apply(event);
     } catch (error) {
       // An earlier failure to write is the one that stays on show.

@@ -2,6 +2,7 @@ import { sha256 } from "#platform";
 import type { Head } from "../../core/log/chain.js";
 import {
   assertNext,
+  lostEvents,
   type EventLog,
   type Lease,
   type LogChange,
@@ -9,7 +10,7 @@ import {
   type SessionPage,
 } from "../../core/log/event-log.js";
 import { readPageOptions, toPage } from "../../core/log/page.js";
-import { ControlError, misuse } from "../../core/model/errors.js";
+import { misuse } from "../../core/model/errors.js";
 import { assertSessionId } from "../../core/model/ids.js";
 import { MAX_SEQ, type Append, type Backend, type Flush } from "./backend.js";
 import { Batcher } from "./batcher.js";
@@ -69,11 +70,7 @@ export class DatabaseEventLog implements EventLog {
     assertSessionId(session);
     if (await this.#flushes.add({ session, head })) return;
     this.#watcher.listeners.emit({ session });
-    throw new ControlError(
-      "storage_error",
-      `The database lost the last events of session "${session}" before they were flushed, as ` +
-        `it does in a crash. Call resume() to go on from what it kept.`,
-    );
+    throw lostEvents(session);
   }
 
   async read(session: string, range?: { from?: number; to?: number }): Promise<string[]> {
