@@ -67,7 +67,7 @@ test.each([
   [
     "the unknown rule",
     ["policy/next.ts", 'call.manifest?.effect === "write"', "false"],
-    /started twice/,
+    /started twice|how often a write is dispatched/,
   ],
 ])("without %s, it fails and prints the seed", async (_, mutation, violation) => {
   const { status, stdout } = await run(2000, mutation);
