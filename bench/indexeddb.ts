@@ -35,8 +35,8 @@ const MEASURE = `(async () => {
     async bare() {
       for (let i = 0; i < STEPS; i++) await put(line, "strict");
     },
-    async bareThree() {
-      for (let i = 0; i < STEPS * 3; i++) await put(line.slice(0, 800), i % 3 === 1 ? "strict" : "relaxed");
+    async bareTwo() {
+      for (let i = 0; i < STEPS * 2; i++) await put(line.slice(0, 1200), i % 2 ? "relaxed" : "strict");
     },
     async ours() {
       proposed = ran = 0;
@@ -44,8 +44,8 @@ const MEASURE = `(async () => {
       if (ran !== STEPS) throw new Error(ran + " calls ran.");
     },
   };
-  const micros = { bare: [], bareThree: [], ours: [] };
-  for (let round = -2; round < 9; round++) {
+  const micros = { bare: [], bareTwo: [], ours: [] };
+  for (let round = -2; round < 41; round++) {
     for (const [name, run] of Object.entries(contenders)) {
       const started = performance.now();
       await run();

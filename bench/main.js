@@ -84,7 +84,7 @@ table(
   ["Lead of the file log over LangGraph with SQLite", times(cost("LangGraph, SQLite", 1000), file)],
   [
     "IndexedDB against one bare strict transaction",
-    `${times(browser.ours, browser.bare)} (${whole(browser.ours)} µs; three bare ones take ${times(browser.bareThree, browser.bare)})`,
+    `${times(browser.ours, browser.bare)} (${whole(browser.ours)} µs; two bare ones take ${times(browser.bareTwo, browser.bare)})`,
   ],
   [
     "Bytes a step at 100 and 10,000 steps; LangGraph's at 1,000",

@@ -6,7 +6,7 @@ import { setImmediate as nextTask } from "node:timers/promises";
 import { median } from "./median.js";
 import { assertAllRan, begin } from "./workload.js";
 
-const WARM_MS = 1000;
+const WARM_MS = 3000;
 const MEASURE_MS = 1000;
 
 const { contender, steps, durable, ruled } = JSON.parse(process.argv[2]);

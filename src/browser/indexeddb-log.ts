@@ -27,7 +27,7 @@ const blockOf = (seq: number) => Math.max(0, seq - (seq % BLOCK));
 const LARGE = 30_000;
 
 /** A burst of appends moves its session up the list once, since an index is costly to update. */
-const BURST_MS = 250;
+const BURST_MS = 20;
 
 /**
  * Keeps sessions in the browser's IndexedDB, shared by every tab of the origin. The database opens
