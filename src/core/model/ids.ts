@@ -9,7 +9,7 @@ let used = 0;
 /** 100 random bits as text. The bytes are drawn in bulk, since each draw has a fixed cost. */
 export function randomId(): string {
   if (used === pool.length) {
-    pool = crypto.getRandomValues(new Uint8Array(LENGTH * 64));
+    pool = crypto.getRandomValues(new Uint8Array(LENGTH * 512));
     used = 0;
   }
   const codes: number[] = [];

@@ -65,8 +65,11 @@ export class Ledger {
   latest(query: Query, key: string): Call | undefined {
     let index = this.#indexes.get(query.name);
     if (!index) this.#indexes.set(query.name, (index = { read: 0, stacks: new Map() }));
-    while (index.read < this.#changes.length)
-      this.#file(this.calls[this.#changes[index.read++]!]!, query, index);
+    while (index.read < this.#changes.length) {
+      const changed = this.#changes[index.read++]!;
+      // A call is filed as it now stands, so once is enough for its dispatch and its outcome.
+      if (changed !== this.#changes.at(index.read)) this.#file(this.calls[changed]!, query, index);
+    }
 
     const stack = index.stacks.get(key) ?? [];
     while (stack.length > 0) {
