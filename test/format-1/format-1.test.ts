@@ -8,8 +8,11 @@ import { dumpProfileBundle, fold, loadProfileBundle } from "toolcallcontrol";
 import { exportLog, replay, verify } from "toolcallcontrol/audit";
 import { connect } from "toolcallcontrol/client";
 import { FileEventLog } from "toolcallcontrol/node";
+import { PostgresEventLog } from "toolcallcontrol/postgres";
 import { SqliteEventLog } from "toolcallcontrol/sqlite";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { startPostgres } from "../databases/postgres-server.js";
+import { describeBetter, describePostgres } from "../databases/support.js";
 import { BUNDLE } from "./bundle.js";
 import { folder, outline, sample, SESSIONS, shop } from "./shop.js";
 import { server } from "./wire.js";
@@ -67,13 +70,24 @@ const STORES = {
     onTestFinished(() => void db.close());
     return new SqliteEventLog(db);
   },
+  async postgres() {
+    const server = await startPostgres();
+    const [restoring, pool] = [server.pool(), server.pool()];
+    onTestFinished(() => pool.end().then(server.close));
+    await restoring.query(sample("postgres.sql")).finally(() => restoring.end());
+    return new PostgresEventLog(pool);
+  },
 };
 
-describe.each(Object.keys(STORES))("stored in %s", (store) => {
-  const open = () => shop({ log: STORES[store](), script: ["Done."], prefix: "new" });
+describe("stored in files", () => opensIn(STORES.files));
+describeBetter("stored in SQLite", () => opensIn(STORES.sqlite));
+describePostgres("stored in PostgreSQL", () => opensIn(STORES.postgres));
+
+function opensIn(store) {
+  const open = async () => shop({ log: await store(), script: ["Done."], prefix: "new" });
 
   test("every session is listed, also by owner, and resuming one at rest writes nothing", async () => {
-    const { runner } = open();
+    const { runner } = await open();
     const listed = async (options) =>
       (await runner.listSessions(options)).sessions.map(({ id }) => id).sort();
     expect(await listed()).toEqual(IDS.toSorted());
@@ -87,7 +101,7 @@ describe.each(Object.keys(STORES))("stored in %s", (store) => {
   });
 
   test("a waiting approval can be given, and its refund runs once", async () => {
-    const { runner, refunds } = open();
+    const { runner, refunds } = await open();
     const session = await runner.openSession("waiting");
     const [ask] = session.state.pending;
     expect(ask).toMatchObject({ kind: "approval", tool: "refund", rules: ["large"] });
@@ -96,12 +110,12 @@ describe.each(Object.keys(STORES))("stored in %s", (store) => {
   });
 
   test("a write that was cut off is recovered as unknown, and never runs again", async () => {
-    const { runner, refunds } = open();
+    const { runner, refunds } = await open();
     expect(await runner.recover()).toEqual({ resumed: ["cut-off"], failed: [] });
     const { state } = await runner.openSession("cut-off");
     expect([state.status, state.calls.at(-1).status, refunds]).toEqual(["done", "unknown", []]);
   });
-});
+}
 
 describe("the profile bundle", () => {
   const text = sample("profiles.json");

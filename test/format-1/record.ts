@@ -6,7 +6,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { dumpProfileBundle, fold } from "toolcallcontrol";
+import { PostgresEventLog } from "toolcallcontrol/postgres";
 import { SqliteEventLog } from "toolcallcontrol/sqlite";
+import { findPostgres } from "../../scripts/postgres.js";
+import { startPostgres } from "../databases/postgres-server.js";
 import { BUNDLE } from "./bundle.js";
 import { folder, logWith, outline, sample, SESSIONS } from "./shop.js";
 import { server } from "./wire.js";
@@ -27,15 +30,34 @@ for (const [id, run] of Object.entries(SESSIONS)) {
   });
 }
 
-await record("sqlite.sql", async () => {
-  const scratch = mkdtempSync(join(tmpdir(), "tcc-sample-"));
-  const db = new Database(join(scratch, "sessions.db"));
-  const log = new SqliteEventLog(db);
+async function fill(log) {
   for (const id of Object.keys(SESSIONS)) {
     const lines = linesOf(id);
     await logWith(lines, log);
     if (id !== "cut-off") await (await log.lease(id)).release(lines.length - 1);
   }
+}
+
+await record("postgres.sql", async () => {
+  const postgres = await startPostgres();
+  const pool = postgres.pool();
+  await fill(new PostgresEventLog(pool));
+  await pool.end();
+  const { host, port, user, password, database } = postgres.config;
+  const dump = execFileSync(
+    join(findPostgres(), "pg_dump"),
+    ["--no-owner", "--inserts", `postgres://${user}:${password}@${host}:${port}/${database}`],
+    { encoding: "utf8" },
+  );
+  await postgres.close();
+  // Without its comments and the commands that only psql knows.
+  return dump.replace(/^(--.*|\\.*|)\n/gm, "");
+});
+
+await record("sqlite.sql", async () => {
+  const scratch = mkdtempSync(join(tmpdir(), "tcc-sample-"));
+  const db = new Database(join(scratch, "sessions.db"));
+  await fill(new SqliteEventLog(db));
   db.close();
   const dump = execFileSync("sqlite3", [db.name, ".dump"]);
   rmSync(scratch, { recursive: true });
