@@ -220,6 +220,7 @@ test.each([
   ["bogus", "unknown command"],
   ["ls --bogus", "unknown option"],
   ["ls missing", "missing cannot be read: there is no such file"],
+  ["show order-17", "give its folder and --session order-17"],
   ["ls sessions --session other", 'no session "other"'],
   ["show edited.jsonl --follow", "must be named order-17.jsonl"],
   ["verify sessions --head abc", "64 hex digits"],

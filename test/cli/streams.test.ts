@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { gzipSync } from "node:zlib";
 import { beforeAll, expect, test } from "vitest";
 import { commandLine, jsonLines, transcript } from "./run.js";
 
@@ -38,6 +39,12 @@ test("nor an input with nothing to judge", () => {
   expect(tcc("verify one.json").status).toBe(2);
   expect(tcc("replay one.json").status).toBe(2);
   expect(tcc("backtest -p no.json", { input: '[{"role":"user","content":"Hi"}]' }).status).toBe(2);
+});
+
+test("an archive is not mistaken for text in another encoding", () => {
+  write("packed.jsonl.gz", gzipSync(JSON.stringify(transcript("a"))));
+  const { status, stderr } = tcc("ls packed.jsonl.gz");
+  expect([status, stderr]).toEqual([2, expect.stringContaining("unpack an archive")]);
 });
 
 test("a bad file is named and outranks a finding, and the rest is still read", () => {

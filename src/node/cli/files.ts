@@ -13,7 +13,8 @@ const CAUSES: Record<string, string> = {
   ENOENT: "there is no such file or folder",
   EACCES: "permission is denied",
   EISDIR: "it is a folder, and a file is needed",
-  ERR_ENCODING_INVALID_ENCODED_DATA: "it is not UTF-8 text. Save it as UTF-8",
+  ERR_ENCODING_INVALID_ENCODED_DATA:
+    "it is not UTF-8 text. Save text as UTF-8, and unpack an archive or export a database first",
 };
 
 export const unreadable = (path: string, error: unknown) =>

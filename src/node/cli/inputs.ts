@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import { InvalidArgumentError, type Command } from "commander";
 import { readSessions, type ReadSession } from "../../core/audit/read.js";
 import { verify } from "../../core/audit/verify.js";
-import { messageOf } from "../../core/model/errors.js";
+import { messageOf, misuse } from "../../core/model/errors.js";
+import { isSessionId } from "../../core/model/ids.js";
 import { quote } from "../../core/model/suggest.js";
 import { readDeclarations, TOOLS_FILE } from "./declarations.js";
 import { chunksOf, filesAt, nameOf, STDIN } from "./files.js";
@@ -89,6 +91,13 @@ export async function eachSession(
   const transcripts = await readTranscriptOptions(options);
   const skip = [options.tools, options.policy].filter((path) => path !== undefined);
   const named = paths.length > 0 ? paths : [STDIN];
+  const id = named.find((path) => path !== STDIN && isSessionId(path) && !existsSync(path));
+  if (id !== undefined) {
+    throw misuse(
+      `${id} cannot be read: there is no such file or folder. ` +
+        `If it is a session's id, give its folder and --session ${id}.`,
+    );
+  }
   const files = (await Promise.all(named.map((path) => filesAt(path, skip)))).flat();
 
   let [read, visited, doubtful] = [0, 0, 0];
