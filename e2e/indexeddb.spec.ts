@@ -77,6 +77,7 @@ test("what a later flush must cover is written in a way that it can", async ({ o
       flush: () => new IndexedDbEventLog().flush("a"),
       block: () => log.append("a", records.slice(3)),
       large: () => log.append("b", chain("b", 1, "€".repeat(33_000))),
+      largeTogether: () => log.append("c", chain("c", 2, "€".repeat(20_000))),
     };
     const seen = {};
     for (const [name, step] of Object.entries(steps)) {
@@ -92,6 +93,7 @@ test("what a later flush must cover is written in a way that it can", async ({ o
     flush: "strict",
     block: "strict",
     large: "strict",
+    largeTogether: "strict",
   });
 });
 

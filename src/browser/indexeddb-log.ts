@@ -22,7 +22,7 @@ const blockOf = (seq: number) => Math.max(0, seq - (seq % BLOCK));
 
 /**
  * Chromium keeps a value over 64 KiB in a file of its own, which no later transaction syncs. So
- * blocks, and lines of more characters than this, are always written with strict durability.
+ * blocks, and appends of more characters than this, are always written with strict durability.
  */
 const LARGE = 30_000;
 
@@ -59,7 +59,8 @@ export class IndexedDbEventLog implements EventLog {
     const { seq: last, hash, at } = records.at(-1)!;
     const write = randomId();
     const packs = blockOf(last) > blockOf(first.seq - 1);
-    const strict = options?.flush || packs || records.some(({ line }) => line.length > LARGE);
+    const size = records.reduce((sum, { line }) => sum + line.length, 0);
+    const strict = options?.flush || packs || size > LARGE;
     const newest = records.flatMap(({ seq, line }) => (seq < blockOf(last) ? [] : line));
     const listed = this.#listed;
     const inBurst =

@@ -59,7 +59,7 @@ describe.each([
         told: told.map(({ output }) => output.value ?? output.type),
       };
     }
-    return { runs, session, chat };
+    return { runs, session, chat, tools };
   }
 
   test("tell the model why a call was refused, and pass on execute's options", async () => {
@@ -193,6 +193,47 @@ describe.each([
       await chat(messages, [], lead);
       expect(runs).toEqual([]);
     });
+  });
+
+  test("take no old response for a new call once the tool has stopped asking", async () => {
+    const one = { id: "one", tools: ["refund"], once: [], otherwise: "ask" };
+    const { runs, session, chat, tools } = await setUp({ needsApproval: true }, { rules: [one] });
+    const { messages: old } = await chat([user("Go")], [step(refund(5))]);
+    const { messages: history } = await chat(old);
+    tools.refund.needsApproval = false;
+    await chat([...history, user("Again")], [step(refund(5))]);
+    await chat(old, [], { approver: "lead" });
+    expect([runs.length, codes(session)]).toEqual([1, ["ok", "awaiting_approval"]]);
+  });
+
+  test("take a response for the call that asked, and not for its rejected twin", async () => {
+    const first = {
+      id: "first",
+      tools: ["refund"],
+      require: "args.amount == 1 || size(history) > 0",
+    };
+    const needsApproval = ({ amount }) => amount > 1;
+    const { session, chat } = await setUp({ needsApproval }, { rules: [first] });
+    const { messages } = await chat(
+      [user("Go")],
+      [5, 1, 5].map((amount) => step(refund(amount))),
+    );
+    await chat(messages);
+    expect(codes(session)).toEqual(["rule", "ok", "ok"]);
+  });
+
+  test("find a call that was made from pruned messages", async () => {
+    const { session, chat } = await setUp();
+    const { messages: old } = await chat([user("Go")], [step(refund(500))]);
+    const { messages: history } = await chat(old, [], { approver: "lead" });
+    const prepareStep = ({ messages }) => ({
+      messages: ai.pruneMessages({ messages, toolCalls: "before-last-message" }),
+    });
+    const { messages } = await chat([...history, user("More")], [step(refund(600))], {
+      prepareStep,
+    });
+    await chat(messages, [], { approver: "lead" });
+    expect(codes(session)).toEqual(["ok", "ok"]);
   });
 
   test("tell identical chats apart once each has an approval of its own", async () => {

@@ -13,6 +13,14 @@ class NotingLog extends MemoryEventLog {
   }
 }
 
+/** The leases that a log gives from now on. */
+function leasesOf(log) {
+  const leases = [];
+  const take = log.lease.bind(log);
+  log.lease = async (...args) => leases[leases.push(await take(...args)) - 1];
+  return leases;
+}
+
 /** The appends of a turn's first step, and the session. */
 async function firstStep(step, options = {}) {
   const log = new NotingLog();
@@ -47,6 +55,11 @@ describe("a proposal is stored before its decision is begun", () => {
     expect(seen).toEqual([1]);
   });
 
+  test("when the operator may look at the state", async () => {
+    const operator = () => undefined;
+    expect((await firstStep(calls("a"), { operator })).appends).toEqual(apart);
+  });
+
   test.each([
     ["passes", async (value) => ({ value }), "ok"],
     ["fails", () => Promise.reject(new Error("down")), "invalid_input"],
@@ -60,9 +73,7 @@ describe("a proposal is stored before its decision is begun", () => {
 
   test("when the lease was lost while the model thought", async () => {
     const log = new NotingLog();
-    const leases = [];
-    const take = log.lease.bind(log);
-    log.lease = async (...args) => leases[leases.push(await take(...args)) - 1];
+    const leases = leasesOf(log);
     let leasesAtRun;
     const { session } = await agent({
       tools: [tool("a", { run: () => (leasesAtRun = leases.length) })],
@@ -73,6 +84,29 @@ describe("a proposal is stored before its decision is begun", () => {
     expect([log.appends.slice(2, 5), leasesAtRun]).toEqual([apart, 2]);
   });
 });
+
+test.each([
+  ["a write", "write", calls("b")],
+  ["the second of two reads", "read", calls("a", "b")],
+])(
+  "a driver that loses its lease while deciding %s does not dispatch it",
+  async (_, effect, step) => {
+    const log = new MemoryEventLog();
+    const leases = leasesOf(log);
+    let leasesAtRun;
+    const { session } = await agent({
+      tools: [
+        tool("a", { effect }),
+        tool("b", { effect, run: () => (leasesAtRun = leases.length) }),
+      ],
+      constraints: { slow: async ({ tool }) => void (leases[0].lost = tool.id === "b") },
+      script: [step, "Done"],
+      log,
+    });
+    expect(await session.send("Go")).toMatchObject({ status: "done" });
+    expect(leasesAtRun).toBe(2);
+  },
+);
 
 test("a lone call counts towards max_calls as any other does", async () => {
   const { session } = await agent({

@@ -1,7 +1,7 @@
 import { clip, put, type Json } from "./json.js";
 
-export const MAX_DEPTH = 64;
-export const MAX_NODES = 200_000;
+const MAX_DEPTH = 64;
+const MAX_NODES = 200_000;
 
 /** A frozen JSON copy of a value, or why there can be none. */
 export type Bounded =

@@ -60,6 +60,6 @@ export function deepFreeze<T>(value: T): T {
 /** At most `length` characters of well-formed text, with an ellipsis where it was cut. */
 export function clip(text: string, length: number): string {
   if (text.length <= length) return text.toWellFormed();
-  // Joined from an array, because a slice would keep the whole original alive.
+  // Joined from an array, because in V8 a slice would keep the whole original alive.
   return [text.slice(0, length - 1), "…"].join("").toWellFormed();
 }

@@ -1,4 +1,5 @@
 import { ControlError } from "../model/errors.js";
+import type { Head } from "./chain.js";
 
 /** One serialised event, with the fields that a store needs so that it never has to parse it. */
 export interface LogRecord {
@@ -66,7 +67,7 @@ export interface EventLog {
    * is the last event that the caller has seen. A store that can crash apart from its caller, and
    * lose what was not flushed, must reject if that event is gone.
    */
-  flush(session: string, head?: { readonly seq: number; readonly hash: string }): Promise<void>;
+  flush(session: string, head?: Head): Promise<void>;
 
   /** The lines with `from <= seq < to`. A session that does not exist has none. */
   read(session: string, range?: { from?: number; to?: number }): Promise<string[]>;
@@ -105,11 +106,7 @@ export interface EventLog {
 export const DEFAULT_PAGE_SIZE = 100;
 
 /** Throws `conflict` unless `first` is the record that follows `head`. */
-export function assertNext(
-  session: string,
-  head: { readonly seq: number; readonly hash: string } | undefined,
-  first: LogRecord,
-): void {
+export function assertNext(session: string, head: Head | undefined, first: LogRecord): void {
   if (first.seq === (head ? head.seq + 1 : 0) && first.prev === (head?.hash ?? null)) return;
   throw new ControlError(
     "conflict",

@@ -1,4 +1,4 @@
-import { ControlError } from "../model/errors.js";
+import { misuse } from "../model/errors.js";
 import { DEFAULT_PAGE_SIZE, type SessionEntry, type SessionPage } from "./event-log.js";
 
 export const newestFirst = (a: SessionEntry, b: SessionEntry) =>
@@ -11,12 +11,12 @@ export function readPageOptions(options: { limit?: number; cursor?: string } = {
 } {
   const { limit = DEFAULT_PAGE_SIZE, cursor } = options;
   if (!Number.isInteger(limit) || limit < 1) {
-    throw new ControlError("invalid_argument", "A page's limit must be a whole number from 1.");
+    throw misuse("A page's limit must be a whole number from 1.");
   }
   if (cursor === undefined) return { limit };
   const [, time, id] = /^(-?[\d.]+):([a-z0-9_-]+)$/.exec(cursor) ?? [];
   if (id) return { limit, after: { id, updatedAt: Number(time) } };
-  throw new ControlError("invalid_argument", "Pass the cursor of the previous page unchanged.");
+  throw misuse("Pass the cursor of the previous page unchanged.");
 }
 
 /** A page from sorted entries, of which there is one more than `limit` if another page follows. */

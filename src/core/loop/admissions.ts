@@ -1,5 +1,5 @@
 import type { Lease } from "../log/event-log.js";
-import { ControlError, ignore } from "../model/errors.js";
+import { ControlError, ignore, misuse } from "../model/errors.js";
 import type { EventBody } from "../model/event.js";
 import type { Policy } from "../model/profile.js";
 import type { Fold } from "../state/fold.js";
@@ -48,11 +48,7 @@ export class Admissions {
       key: readKey(options?.key),
       content: readContent(given),
     } as const;
-    if (!setup.proposer)
-      throw new ControlError(
-        "invalid_argument",
-        "Give the runner a proposer before you send messages.",
-      );
+    if (!setup.proposer) throw misuse("Give the runner a proposer before you send messages.");
     return this.admit(async (fold) => {
       const earlier = repeatOf(fold, message);
       if (earlier !== undefined) return { turn: earlier, rest: driver.rest() };
@@ -182,7 +178,7 @@ export class Admissions {
       const { start, unsupported: event } = this.journal.fold;
       if (event) throw unsupported(event);
       if (!start) throw notFound(this.journal.id);
-      if (start.imported || start.redactedFrom) throw readOnly(this.journal.id);
+      if (this.journal.fold.readOnly) throw readOnly(this.journal.id);
       if (this.loop.executions.holding) await this.loop.executions.deliver();
       return command(this.journal.fold);
     });

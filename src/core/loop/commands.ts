@@ -1,6 +1,6 @@
 import { cleanJson, exactJson } from "../json/bounded.js";
 import { sameJson } from "../json/canonical.js";
-import { isList, isObject, type Json } from "../json/json.js";
+import { isList, objectOf, type Json } from "../json/json.js";
 import { ControlError, misuse } from "../model/errors.js";
 import type { EventBody, LogEvent } from "../model/event.js";
 import type { ContentPart } from "../model/proposal.js";
@@ -46,7 +46,7 @@ export function readContent(given: unknown): readonly ContentPart[] {
     'A message is text, or a list of { type: "text", text } and { type: "image", url }.';
   if (!isList(parts)) throw misuse(shape);
   const content = parts.flatMap((part): ContentPart[] => {
-    const { type, text, url } = isObject(part) ? part : ({} as Record<string, Json>);
+    const { type, text, url } = objectOf(part);
     if (type === "text" && typeof text === "string") return text.trim() ? [{ type, text }] : [];
     if (type === "image" && typeof url === "string" && /^(https?:\/\/|data:image\/)/i.test(url))
       return [{ type, url }];

@@ -3,9 +3,9 @@ import type { EventBody } from "../model/event.js";
 import type { Policy } from "../model/profile.js";
 import { decideCall } from "../policy/decide.js";
 import { expressionsReady, loadExpressions } from "../profile/expressions.js";
+import { unknownEvent } from "../state/call.js";
 import type { Fold } from "../state/fold.js";
 import type { Call } from "../state/types.js";
-import { unknownEvent } from "./executions.js";
 import { askConstraints, gather, type Gathered } from "./inputs.js";
 import type { Journal } from "./journal.js";
 import type { Setup } from "./options.js";
@@ -21,7 +21,7 @@ export async function prepare(
   call: Call,
   abort: AbortController,
 ): Promise<Gathered> {
-  if (policy.profile.rules.length > 0) await loadExpressions(policy.profile);
+  if (!expressionsReady(policy.profile)) await loadExpressions(policy.profile);
   const first = gather(setup, policy, call);
   const gathered = typeof first === "function" ? await first(abort) : first;
   if (!setup.constraints || call.dispatch || !call.manifest) return gathered;
@@ -33,9 +33,12 @@ export async function prepare(
   return constraints.length > 0 ? { args, inputs: { ...inputs, constraints } } : gathered;
 }
 
-/** What `prepare` would give, if there is nothing to wait for. */
+/**
+ * What `prepare` would give, if there is nothing to wait for and no check in code, which could
+ * look for the call's proposal in the session's state.
+ */
 export function prepareAtOnce(setup: Setup, policy: Policy, call: Call): Gathered | undefined {
-  if (setup.constraints || !expressionsReady(policy.profile)) return undefined;
+  if (setup.constraints || setup.operator || !expressionsReady(policy.profile)) return undefined;
   const gathered = gather(setup, policy, call);
   return typeof gathered === "function" ? undefined : gathered;
 }

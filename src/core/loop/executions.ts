@@ -1,11 +1,10 @@
 import type { EventBody } from "../model/event.js";
 import type { Policy } from "../model/profile.js";
-import { inDoubt, unknownOutcome } from "../state/call.js";
+import { CUT_OFF, inDoubt } from "../state/call.js";
 import type { Fold } from "../state/fold.js";
 import type { Call } from "../state/types.js";
 import type { Grant, ToolContext } from "../tools/context.js";
 import type { AnyTool, ToolHandler } from "../tools/define.js";
-
 import { execute } from "./execute.js";
 import type { Journal } from "./journal.js";
 import { resultOfReturn, type Result } from "./result.js";
@@ -17,8 +16,6 @@ interface InHand {
   readonly reconciled?: true;
   readonly elapsedMs: number;
 }
-
-const CUT_OFF = unknownOutcome("The run was interrupted before the result was stored.");
 
 /** What a call's code may use: the profile's grants, narrowed to the hosts that the tool declares. */
 export function grantOf(fold: Fold, call: Call, { profile }: Policy): Grant {
@@ -152,11 +149,3 @@ export class Executions {
     }
   }
 }
-
-/** The outcome of a dispatched call about which nothing more can be found out. */
-export const unknownEvent = (call: Call): EventBody => ({
-  type: "outcome",
-  call: call.id,
-  status: "unknown",
-  error: CUT_OFF,
-});

@@ -33,7 +33,7 @@ export interface Gathered {
 /** Waits for a schema that did not answer at once. */
 type Later = (abort: AbortController) => Promise<Gathered>;
 
-/** Schemas that are at work on a call's proposed arguments, so that none is asked twice. */
+/** What a slow schema began as its call was proposed, for the decision that follows to take up. */
 const parsing = new WeakMap<ProposedCall, Promise<Parsed>>();
 
 /** What the operator, the registry and the tool's schema say about a call. */

@@ -1,6 +1,6 @@
 import { exactJson } from "../json/bounded.js";
 import { deepFreeze, isObject, type Json } from "../json/json.js";
-import { codeOf, ControlError, messageOf, ToolCallError, ToolFault } from "../model/errors.js";
+import { codeOf, messageOf, misuse, ToolCallError, ToolFault } from "../model/errors.js";
 import { createContext, type Grant, type GrantedContext } from "../tools/context.js";
 import type { ToolHandler } from "../tools/define.js";
 import { resultOfReturn } from "./result.js";
@@ -32,8 +32,7 @@ export function isolated<Args, Output>(spawn: Spawn): ToolHandler<Args, Output> 
   return async (args, ctx) => {
     const { grant, signal } = ctx as GrantedContext;
     if (!grant) {
-      throw new ControlError(
-        "invalid_argument",
+      throw misuse(
         "A handler from inWorker() needs the ctx that the loop gave. Pass it on unchanged.",
       );
     }
@@ -75,7 +74,7 @@ export function serve(
   post: (message: unknown) => void,
 ): (message: unknown) => void {
   if (typeof handler !== "function") {
-    throw new ControlError("invalid_argument", "serveTool() takes a function: (args, ctx) => …");
+    throw misuse("serveTool() takes a function: (args, ctx) => …");
   }
   // The call waits for this, because a browser drops what arrives during a top-level await.
   post({ toolcallcontrol: "ready" } satisfies Message);

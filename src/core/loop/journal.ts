@@ -9,9 +9,12 @@ import { NO_OVERLAY, snapshot, type Overlay } from "../state/snapshot.js";
 import type { SessionState } from "../state/types.js";
 
 /** Gives the events to append to the log as it now stands. It runs again after a conflict. */
-export type Build = (fold: Fold, at: number) => readonly EventBody[];
+type Build = (fold: Fold, at: number) => readonly EventBody[];
 
 const FLUSH = { flush: true };
+
+/** The model's proposal takes the place of its draft in the same change. */
+const replacesDraft = (event: LogEvent) => event.type === "proposal" && !event.host;
 
 /** Anything that a store throws, as an error with a storage code. */
 export function storageError(error: unknown): unknown {
@@ -125,11 +128,7 @@ export class Journal {
         }
         for (const record of records) fold.apply(record.event);
         if (flush) this.#flushed = fold.head;
-        // A proposal takes the place of its draft in the same change.
-        const draft =
-          records[0]!.event.type === "proposal" && !records[0]!.event.host
-            ? ""
-            : this.#overlay.draft;
+        const draft = replacesDraft(records[0]!.event) ? "" : this.#overlay.draft;
         if (this.#overlay.fault || draft !== this.#overlay.draft)
           this.#overlay = { ...this.#overlay, draft, fault: undefined };
         this.#changed();

@@ -5,11 +5,12 @@ import type { EventBody } from "../model/event.js";
 import { decideFinish } from "../policy/decide.js";
 import { loneCall, nextAction, type Action, type Local } from "../policy/next.js";
 import { loadExpressions } from "../profile/expressions.js";
+import { unknownEvent } from "../state/call.js";
 import type { Fold } from "../state/fold.js";
 import type { Call, Turn } from "../state/types.js";
 import type { AnyTool, ToolHandler } from "../tools/define.js";
 import { decisionEvents, prepare, prepareAtOnce } from "./decision.js";
-import { Executions, unknownEvent } from "./executions.js";
+import { Executions } from "./executions.js";
 import { Handlers } from "./handlers.js";
 import { installedTool, type Gathered } from "./inputs.js";
 import { Journal } from "./journal.js";
@@ -82,8 +83,9 @@ export class Loop implements Local {
       for (;;) {
         const action = nextAction(this.journal.fold, this);
         // Dispatched calls are seen to before anything else ends the run.
-        if (this.#starting.size > 0 && action?.type !== "decide") await this.#start();
-        else if (!action || (lease.lost && this.#starting.size === 0)) return;
+        if (this.#starting.size > 0 && (action?.type !== "decide" || lease.lost))
+          await this.#start();
+        else if (!action || lease.lost) return;
         else await this.#perform(action, lease);
         if (this.#failure) throw (this.#failure as { error: unknown }).error;
       }
@@ -101,7 +103,7 @@ export class Loop implements Local {
       case "finish":
         return this.#finish(action);
       case "decide":
-        return this.#decide(action);
+        return this.#decide(action, lease);
       case "reconcile":
         return this.#reconcile(action);
       case "end":
@@ -135,7 +137,7 @@ export class Loop implements Local {
       return (fold, at, decide) => {
         const calls = nameCalls(reply.calls, fold, setup.ids);
         const proposal: EventBody = { type: "proposal", ...reply, calls, elapsedMs: at - started };
-        // Deciding now saves the store one of a step's three round trips.
+        // Deciding now saves an append.
         const call = loneCall(fold, turn, calls);
         const gathered = call && !lease.lost && prepareAtOnce(setup, policy, call);
         return gathered ? [proposal, ...decide(call, gathered)] : [proposal];
@@ -154,7 +156,10 @@ export class Loop implements Local {
     });
   }
 
-  async #decide({ turn, call, more }: Extract<Action, { type: "decide" }>): Promise<void> {
+  async #decide(
+    { turn, call, more }: Extract<Action, { type: "decide" }>,
+    lease: Lease,
+  ): Promise<void> {
     const { setup, journal } = this;
     const policy = turn.policy!;
     const { revision } = journal.fold.ledger;
@@ -168,7 +173,7 @@ export class Loop implements Local {
 
     await this.#commit(
       turn,
-      (_fold, _at, decide) => (unchanged() ? decide(call, prepared) : []),
+      (_fold, _at, decide) => (unchanged() && !lease.lost ? decide(call, prepared) : []),
       more,
     );
   }

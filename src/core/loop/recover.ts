@@ -29,8 +29,7 @@ export async function recover(
     const lease = await driver.lease();
     if (!lease) return;
     // A session with nothing to do is marked as resting, so that it is not looked at again.
-    if (unsupported || start.imported || start.redactedFrom)
-      return lease.release(journal.fold.head?.seq);
+    if (unsupported || journal.fold.readOnly) return lease.release(journal.fold.head?.seq);
     if (loop.hasWork) resumed.push(id);
     // Naming the session here keeps it alive for as long as it runs.
     runs.push(driver.rest(lease).catch((error: unknown) => failed.push({ id: session.id, error })));

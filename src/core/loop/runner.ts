@@ -31,7 +31,9 @@ const MAX_INSTRUCTIONS = 1_000_000;
  * const { status, text } = await session.send("Where is order 17?");
  */
 export class LoopRunner implements SessionSource {
+  /** Where its sessions are kept. */
   readonly log: EventLog;
+  /** Its tools and profiles. A change reaches each session at its next turn. */
   readonly registry: ToolRegistry;
   readonly #setup: Setup;
   readonly #sessions = new Handles((id) => new LocalSession(id, this.#setup));
@@ -141,6 +143,7 @@ export class LoopRunner implements SessionSource {
     return recover(this.log, (id) => this.#sessions.get(id));
   }
 
+  /** Calls `listener` when any session may have changed, and returns a function that stops that. */
   watchSessions(listener: () => void): () => void {
     return this.log.subscribe(() => listener());
   }

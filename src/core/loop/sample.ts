@@ -61,7 +61,7 @@ export async function sample(
   try {
     return streaming
       ? await ask()
-      : hold(
+      : tally(
           setup,
           policy,
           await Promise.allSettled(Array.from({ length: profile.proposalN }, ask)),
@@ -71,7 +71,7 @@ export async function sample(
   }
 }
 
-function hold(setup: Setup, { profile }: Policy, results: PromiseSettledResult<Reply>[]): Reply {
+function tally(setup: Setup, { profile }: Policy, results: PromiseSettledResult<Reply>[]): Reply {
   const replies = results.flatMap((result) =>
     result.status === "fulfilled" ? [result.value] : [],
   );

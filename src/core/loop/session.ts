@@ -30,6 +30,7 @@ export interface ApproveOptions extends AnswerOptions {
 export interface SettleOptions extends AnswerOptions {
   /** Whether the call took effect. If it did, it counts as a success from now on. */
   readonly ran: boolean;
+  /** Its result, if that is known. Rules and the model see it. */
   readonly output?: unknown;
 }
 
@@ -50,12 +51,12 @@ export type CallResult = (
 export interface SessionOptions {
   /** 1 to 128 of `a-z0-9_-`. If the session exists, it is opened and the other options are ignored. */
   readonly id?: string;
+  /** A registered profile. Without it, the routing chooses, or the only profile is taken. */
   readonly profile?: string;
   /** JSON that rules and tools can read and that the model cannot change, such as the user's id. */
   readonly context?: object;
   /** Whose session it is, such as a user's id. `listSessions` can be limited to one owner. */
   readonly owner?: string;
-
   /** Added after the profile's instructions. */
   readonly instructions?: string;
 }
@@ -82,11 +83,14 @@ export interface Session {
     content: string | readonly ContentPart[],
     options?: CommandOptions,
   ) => Promise<RunResult>;
-  /** Always safe: joins a live run, takes over a dead one, retries a failed one, or does nothing.
-   * With `retry: false` it leaves a failed one as it is. */
+  /**
+   * Always safe: joins a live run, takes over a dead one, retries a failed one, or does nothing.
+   * With `retry: false` it leaves a failed one as it is.
+   */
   readonly resume: (options?: { readonly retry?: boolean }) => Promise<RunResult>;
   /** The first answer to an approval wins; a later one throws `already_decided`. */
   readonly approve: (callId: string, options?: ApproveOptions) => Promise<RunResult>;
+  /** Refuses a call that waits for approval. The model is told, and the run goes on. */
   readonly deny: (callId: string, options?: AnswerOptions) => Promise<RunResult>;
   /** Ends the run, wherever it is driven. Open calls become `cancelled`, or `unknown` if dispatched. */
   readonly cancel: (options?: Omit<AnswerOptions, "note">) => Promise<RunResult>;
@@ -100,7 +104,9 @@ export interface Session {
 
 /** Where sessions come from: a `LoopRunner`, or `connect(url)` for one on a server. */
 export interface SessionSource {
+  /** Starts a session, or opens the one with this id. */
   createSession(options?: SessionOptions): Promise<Session>;
+  /** Opens a stored session, and only reads it. */
   openSession(id: string): Promise<Session>;
   /** A page of sessions, most recently updated first. */
   listSessions(options?: { limit?: number; cursor?: string }): Promise<SessionPage>;

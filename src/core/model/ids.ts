@@ -1,5 +1,5 @@
 import { clip } from "../json/json.js";
-import { ControlError } from "./errors.js";
+import { misuse } from "./errors.js";
 
 const ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
 const LENGTH = 20;
@@ -25,8 +25,5 @@ export function assertSessionId(id: unknown): asserts id is string {
   if (isSessionId(id)) return;
   const given =
     typeof id === "string" ? JSON.stringify(clip(id, 140)) : `a value of type ${typeof id}`;
-  throw new ControlError(
-    "invalid_argument",
-    `A session id is 1 to 128 characters of a-z, 0-9, "_" and "-", but got ${given}.`,
-  );
+  throw misuse(`A session id is 1 to 128 characters of a-z, 0-9, "_" and "-", but got ${given}.`);
 }

@@ -42,26 +42,40 @@ export type ResolvedProfile = {
   readonly tools: readonly string[];
   /** Tag to the least number of successful calls in the session before "done" is accepted. */
   readonly traceRequirements: Counts;
+  /** How often in a row "done" may be refused before the turn stops. Default 3. */
   readonly maxRefusedFinishes: number;
   /** Tool id to the most dispatched calls in the session. */
   readonly toolQuotas: Counts;
+  /** Replies of the model in a turn. Default 32. */
   readonly maxSteps: number;
+  /** Proposed calls in a turn, refused ones too. Default 128. */
   readonly maxCalls: number;
+  /** Input and output tokens in a turn. No limit by default. */
   readonly maxTokens?: number;
+  /** A step with more calls is refused whole. Default 16. */
   readonly maxCallsPerStep: number;
+  /** For each call, unless its tool has its own. Default 30,000. */
   readonly timeoutMs: number;
+  /** A call's arguments, as JSON. Default 256 KiB. */
   readonly maxInputBytes: number;
+  /** A call's result, as JSON. Default 256 KiB. */
   readonly maxOutputBytes: number;
+  /** When an identical call may run again. Default "changed": after a message or another write. */
   readonly repeats: "changed" | "never" | "allow";
+  /** How many samples vote on each step. Default 1. */
   readonly proposalN: number;
   /** "majority", "first", or the name of one of the runner's `aggregators`. */
   readonly aggregate: string;
   /** The least number of samples that must agree. */
   readonly minAgreement: number;
+  /** Further votes before the turn stops. Default 0. */
   readonly maxRetriesOnNoConsensus: number;
+  /** What tools may declare or demand that they need. None by default. */
   readonly capabilities: readonly string[];
+  /** The hosts that tools may declare and reach. None by default. */
   readonly allowedHosts: readonly string[];
   readonly rules: readonly Rule[];
+  /** The model's system prompt. */
   readonly instructions?: string;
   readonly name?: string;
   readonly description?: string;

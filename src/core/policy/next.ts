@@ -110,7 +110,7 @@ export function limitReached(turn: Turn, profile: ResolvedProfile): [string, num
 }
 
 /** Whether a step asks for a decision of its own. A truncated or empty one does not. */
-export function isFinish({ proposal: { calls, text, truncated, votes } }: Step): boolean {
+function isFinish({ proposal: { calls, text, truncated, votes } }: Step): boolean {
   return calls.length === 0 && (votes?.winner === null || (Boolean(text) && !truncated));
 }
 

@@ -1,5 +1,5 @@
 import type { Failure } from "../model/errors.js";
-import type { LogEvent } from "../model/event.js";
+import type { EventBody, LogEvent } from "../model/event.js";
 import type { ProposedCall } from "../model/proposal.js";
 import { findTool } from "../tools/specs.js";
 import type { Answer, Call, CallStatus, Pending, Turn } from "./types.js";
@@ -47,7 +47,7 @@ export function inDoubt({ status, settlement }: Call): boolean {
 export const isBlocked = ({ status }: Call): boolean =>
   status === "awaiting_approval" || status === "awaiting_handler";
 
-/** The arguments that an approver put in place of the proposed ones, if any did. */
+/** Whether an approver put other arguments in place of the proposed ones. */
 export const wasEdited = (call: Call): boolean =>
   call.approvals.some(({ args }) => args !== undefined);
 
@@ -129,6 +129,16 @@ export function advance(
 export const unknownOutcome = (why: string): Failure => ({
   code: "outcome_unknown",
   message: `${why} The call may or may not have taken effect. Check before you repeat it.`,
+});
+
+export const CUT_OFF = unknownOutcome("The run was interrupted before the result was stored.");
+
+/** The outcome of a dispatched call about which nothing more can be found out. */
+export const unknownEvent = (call: Call): EventBody => ({
+  type: "outcome",
+  call: call.id,
+  status: "unknown",
+  error: CUT_OFF,
 });
 
 /** An open call when its turn ends: cancelled if it was never dispatched, otherwise unknown. */

@@ -53,6 +53,11 @@ export class Fold {
     return this.start?.context ?? NO_CONTEXT;
   }
 
+  /** An import or a redacted copy, which nobody may drive. */
+  get readOnly(): boolean {
+    return Boolean(this.start?.imported || this.start?.redactedFrom);
+  }
+
   /** The turn of the latest user message. */
   get modelTurn(): Turn | undefined {
     return this.turns.items[this.#modelTurn];

@@ -51,6 +51,7 @@ export interface ToolDefinition<Input extends ToolSchema, Output extends ToolSch
    * there is no telling, or throw `ToolCallError` if it certainly did not run.
    */
   readonly reconcile?: ToolHandler<ArgsOf<Input>, OutputOf<Output> | undefined>;
+  /** What rules and trace requirements can select it by. */
   readonly tags?: readonly string[];
   /** Identical calls are fine, as for polling. */
   readonly repeatable?: boolean;
@@ -58,13 +59,17 @@ export interface ToolDefinition<Input extends ToolSchema, Output extends ToolSch
   readonly timeoutMs?: number;
   /** Sample arguments, appended to the description. */
   readonly examples?: readonly JsonObject[];
+  /** A group for `registry.specs` to filter by. */
   readonly category?: string;
+  /** How it uses randomness, so that its seed is logged. */
   readonly rng?: Rng;
   /** What the profile must grant before the tool may be called. */
   readonly capabilities?: readonly string[];
+  /** The hosts that it reaches. The profile's `allowedHosts` must cover them. */
   readonly hosts?: readonly string[];
   /** Default "builtin". Any other origin has its description and results fenced in the prompt. */
   readonly origin?: string;
+  /** A label in its manifest. Default "tool". */
   readonly kind?: "tool" | "skill";
 }
 

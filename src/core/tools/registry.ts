@@ -1,5 +1,5 @@
 import { isObject } from "../json/json.js";
-import { ControlError } from "../model/errors.js";
+import { ControlError, misuse } from "../model/errors.js";
 import { toolRef, type ToolManifest } from "../model/manifest.js";
 import type { Profile } from "../model/profile.js";
 import { listOf, quote, suggest } from "../model/suggest.js";
@@ -91,10 +91,7 @@ export class ToolRegistry {
   ): Declarations[Format][] {
     const { names, category, format = "anthropic" } = options;
     if (!["anthropic", "openai", "mcp"].includes(format)) {
-      throw new ControlError(
-        "invalid_argument",
-        'The format must be "anthropic", "openai" or "mcp".',
-      );
+      throw misuse('The format must be "anthropic", "openai" or "mcp".');
     }
     return (names?.map((name) => this.#find(name)) ?? this.manifests)
       .filter((tool) => category === undefined || tool.category === category)

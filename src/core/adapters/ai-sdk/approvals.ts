@@ -7,6 +7,8 @@ import type { Approval } from "./transcript.js";
 // So a call's key records the last approval that the messages held for its id, which is unique.
 
 const RESPONSE = "ai-sdk-response:";
+/** Ends the key of a call whose tool had its own `needsApproval` when it was made. */
+const MAY_ASK = ":asks";
 
 /** The key of the `approval` event that a response becomes. */
 export const responseKey = ({ id }: Approval): string => RESPONSE + likenessOf(id);
@@ -15,8 +17,8 @@ const placed = (likeness: string, after: string | undefined) =>
   `${likeness}:${likenessOf(after ?? null)}`;
 
 /** The key of a new call. `after` is the id of the latest approval for a call with the same id. */
-export const callKey = (likeness: string, after: string | undefined): string =>
-  newKey(placed(likeness, after));
+export const callKey = (likeness: string, after: string | undefined, mayAsk: boolean): string =>
+  newKey(placed(likeness, after)) + (mayAsk ? MAY_ASK : "");
 
 /**
  * The logged calls that a response could be for, latest first. It leaves out only those that are
@@ -24,12 +26,17 @@ export const callKey = (likeness: string, after: string | undefined): string =>
  */
 export function callsFor(fold: Fold, likeness: string, approval: Approval): Call[] {
   const used = fold.keys.get(responseKey(approval))?.event;
-  // With no approval before it, the messages may have been cut short, and rule nothing out.
+  const like = [...callsLike(fold, likeness)];
+  if (used?.type === "approval") return like.filter(({ id }) => id === used.call);
+  const asked = like.filter((call) => {
+    const verdict = call.decisions[0]?.verdict;
+    return (
+      (verdict === "ask" || (verdict === "allow" && keyOf(fold, call).endsWith(MAY_ASK))) &&
+      !call.approvals.some(({ key }) => key?.startsWith(RESPONSE))
+    );
+  });
+  // Messages may be cut short, now or when the call was made, and then they rule nothing out.
   const prefix = approval.after === undefined ? likeness : placed(likeness, approval.after);
-  return [...callsLike(fold, likeness)].filter((call) =>
-    used?.type === "approval"
-      ? call.id === used.call
-      : keyOf(fold, call).startsWith(prefix) &&
-        !call.approvals.some(({ key }) => key?.startsWith(RESPONSE)),
-  );
+  const exact = asked.filter((call) => keyOf(fold, call).startsWith(prefix));
+  return exact.length > 0 ? exact : asked;
 }

@@ -101,7 +101,8 @@ function govern(
 
   async function propose(input: unknown, options: CallOptions): Promise<Call> {
     await hear(options.messages);
-    const key = callKey(likeness(input, options), latestAsk(options.messages, options.toolCallId));
+    const after = latestAsk(options.messages, options.toolCallId);
+    const key = callKey(likeness(input, options), after, Boolean(tool.needsApproval));
     const { id } = await session.call(contract.id, JSON.stringify(input), { key });
     return journal.fold.call(id)!;
   }
@@ -109,9 +110,7 @@ function govern(
   /** The logged calls that an approval could be about. A made-up history has none. */
   async function candidates(input: unknown, options: CallOptions, approval: Approval) {
     await journal.sync();
-    return callsFor(journal.fold, likeness(input, options), approval).filter(
-      ({ decisions }) => tool.needsApproval || decisions.some(({ verdict }) => verdict === "ask"),
-    );
+    return callsFor(journal.fold, likeness(input, options), approval);
   }
 
   async function resumed(input: unknown, options: CallOptions, approval: Approval): Promise<Call> {
