@@ -6,6 +6,17 @@ import { entries, sourceAliases } from "./scripts/source-aliases.js";
 const VENDORED = /^@tanstack\//;
 
 export default defineConfig({
+  plugins: [
+    {
+      // Our entries carry the directive. Each further one is a warning in a user's build.
+      name: "drop-vendored-use-client",
+      apply: "build",
+      transform: {
+        filter: { id: /@tanstack/ },
+        handler: (code) => code.replace(/^["']use client["'];/, ""),
+      },
+    },
+  ],
   build: {
     target: "es2022",
     minify: false,

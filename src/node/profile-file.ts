@@ -1,5 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
-import { ControlError, messageOf } from "../core/model/errors.js";
+import { ControlError, messageOf, misuse } from "../core/model/errors.js";
 import type { ProfileBundle } from "../core/model/profile.js";
 import { readBundle } from "../core/profile/file.js";
 
@@ -11,7 +11,16 @@ const MAX_BYTES = 4 * 1024 * 1024;
  * @example
  * const { profiles, routing } = await loadProfileFile("./policy.json");
  */
-export async function loadProfileFile(path: string | URL): Promise<ProfileBundle> {
+export function loadProfileFile(path: string | URL): Promise<ProfileBundle> {
+  // Without `await`, `profiles` would be undefined, and a registry with none allows every tool.
+  return Object.defineProperty(load(path), "profiles", {
+    get() {
+      throw misuse("loadProfileFile() gives a promise. Await it.");
+    },
+  });
+}
+
+async function load(path: string | URL): Promise<ProfileBundle> {
   let text: string;
   try {
     if ((await stat(path)).size > MAX_BYTES)

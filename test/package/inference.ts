@@ -1,6 +1,12 @@
 // Compiled against the packed package. Each expected error fails the test if it goes away.
 import OpenAI from "openai";
-import { defineTool, LoopRunner, ToolRegistry, type CallStatus } from "toolcallcontrol";
+import {
+  defineTool,
+  loadProfileBundle,
+  LoopRunner,
+  ToolRegistry,
+  type CallStatus,
+} from "toolcallcontrol";
 import { OpenAIProposer } from "toolcallcontrol/openai";
 import { useSession, useSessions, useTool, type CallPart } from "toolcallcontrol/react";
 import { z } from "zod";
@@ -57,3 +63,10 @@ session.state.calls[0]!.status satisfies CallPart["status"];
 if (part.status === "unknown") console.log(part.error.code, part.ran);
 // @ts-expect-error A call that is running has no output.
 if (part.status === "running") console.log(part.output);
+
+// What may be missing can be passed on as it is, under the settings of `tsc --init` too.
+const { routing } = loadProfileBundle("");
+declare const maybe: string | undefined;
+void new LoopRunner({ registry: new ToolRegistry(), routing })
+  .createSession({ id: maybe })
+  .then((opened) => opened.deny("call", { by: maybe, key: maybe }));

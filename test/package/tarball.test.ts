@@ -75,6 +75,6 @@ test("a browser bundle needs no polyfill, and holds neither Node code nor the pa
 test("types are inferred from schemas, through the published declarations", () => {
   app.write("types.ts", readFileSync(join(root, "test/package/inference.ts"), "utf8"));
   const flags =
-    "--noEmit --strict --module nodenext --target es2022 --lib es2022,dom,esnext.disposable types.ts";
+    "--noEmit --strict --exactOptionalPropertyTypes --module nodenext --target es2022 --lib es2022,dom,esnext.disposable types.ts";
   expect(app.run(join(root, "node_modules/.bin/tsc"), flags.split(" "))).toBe("");
 });

@@ -2,7 +2,7 @@ import { Validator } from "@cfworker/json-schema";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { loadProfileBundle } from "toolcallcontrol";
+import { loadProfileBundle, ToolRegistry } from "toolcallcontrol";
 import { loadProfileFile } from "toolcallcontrol/node";
 import { afterAll, describe, expect, test } from "vitest";
 import { PROFILE_DEFAULTS } from "../../src/core/model/profile.js";
@@ -15,6 +15,14 @@ describe("loadProfileFile", () => {
   afterAll(() => rmSync(folder, { recursive: true }));
   const path = join(folder, "policy.json");
   const load = (bytes) => (writeFileSync(path, bytes), loadProfileFile(path));
+
+  test("without await, it cannot pass for a policy with no profiles", async () => {
+    const loading = load(text);
+    expect(() => loading.profiles).toThrow("Await it");
+    expect(() => new ToolRegistry(loading)).toThrow("Await it");
+    expect(() => new ToolRegistry({ profiles: loading })).toThrow("Await it");
+    await loading;
+  });
 
   test("reads a file from Windows like a clean one", async () => {
     expect(await load(`\uFEFF${text.replaceAll("\n", "\r\n")}`)).toEqual(loadProfileBundle(text));

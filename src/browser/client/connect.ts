@@ -39,7 +39,8 @@ const sharedBetweenTabs: StreamSlot = async (stream) => {
  * const session = await source.createSession();
  */
 export function connect(url: string | URL, options: ConnectOptions = {}): SessionSource {
-  if (!url) throw misuse('connect() needs the URL of a handler, such as "/api/agent".');
+  if (!url || (typeof url !== "string" && !url.href))
+    throw misuse('connect() needs the URL of a handler, such as "/api/agent".');
   assertKnown(options, "connect", "fetch headers webSocket cache retryForMs");
   const { webSocket } = options;
   const address = String(url);

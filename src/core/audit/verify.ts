@@ -27,6 +27,8 @@ export function verify(
   options: { readonly head?: string | Head } = {},
 ): Verification {
   assertKnown(options, "verify", "head");
+  if (!(Symbol.iterator in Object(events)))
+    throw misuse("verify takes a session's events, as in verify(await session.events()).");
   const wanted = readHead(options.head);
   let last: LogEvent | undefined;
   let reached = wanted === undefined;

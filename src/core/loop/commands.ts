@@ -3,8 +3,9 @@ import { sameJson } from "../json/canonical.js";
 import { isList, objectOf, type Json } from "../json/json.js";
 import { ControlError, misuse } from "../model/errors.js";
 import type { EventBody, LogEvent } from "../model/event.js";
+import { assertKnown } from "../model/options.js";
 import type { ContentPart } from "../model/proposal.js";
-import { quote } from "../model/suggest.js";
+import { listOf, quote } from "../model/suggest.js";
 import { inDoubt } from "../state/call.js";
 import type { Fold } from "../state/fold.js";
 import type { Call } from "../state/types.js";
@@ -23,6 +24,28 @@ export function optionalText(value: unknown, what: string, most: number): string
   if (value === undefined || value === null) return undefined;
   if (typeof value === "string" && value.length <= most) return value.toWellFormed();
   throw misuse(`${what} must be text of at most ${most} characters.`);
+}
+
+const OPTIONS = {
+  send: "key",
+  call: "key",
+  approve: "key by note args",
+  settle: "key by note ran output",
+};
+
+/**
+ * Refuses what a command would pass over, since `approve(id, { approved: false })` must not approve.
+ * `deny` and `cancel` only stop things, so an unknown option does not hold them up.
+ */
+export function checked<Options extends object>(
+  command: keyof typeof OPTIONS,
+  options: Options | undefined,
+): Partial<Options> {
+  if (options === undefined) return {};
+  const names = OPTIONS[command];
+  const remedy = `It takes ${listOf(names.split(" "))}.${command === "approve" ? " To refuse, call deny()." : ""}`;
+  assertKnown(options, `${command}()`, names, remedy);
+  return options;
 }
 
 export function readKey(key: unknown): string | undefined {

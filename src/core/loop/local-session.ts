@@ -4,12 +4,12 @@ import { resultOf } from "../state/snapshot.js";
 import type { RunResult, SessionState } from "../state/types.js";
 import { Admissions, type Admitted } from "./admissions.js";
 import { callResultOf } from "./call-result.js";
-import { notFound } from "./commands.js";
+import { checked, notFound } from "./commands.js";
 import { Driver } from "./driver.js";
 import type { Journal } from "./journal.js";
 import { Loop } from "./loop.js";
 import type { Setup } from "./options.js";
-import type { Session } from "./session.js";
+import type { Session, SettleOptions } from "./session.js";
 
 /** A session that is driven in this process. Each command is admitted, then waits for rest. */
 export class LocalSession implements Session {
@@ -35,16 +35,19 @@ export class LocalSession implements Session {
 
   subscribe: Session["subscribe"] = (listener) => this.journal.subscribe(listener);
   events: Session["events"] = () => this.journal.events();
-  send: Session["send"] = (content, options) => this.#finish(this.begin.send(content, options));
+  send: Session["send"] = async (content, options) =>
+    this.#finish(this.begin.send(content, checked("send", options)));
   resume: Session["resume"] = (options) =>
     this.#finish(this.begin.resume(() => options?.retry !== false));
-  approve: Session["approve"] = (id, options) => this.#finish(this.begin.answer(id, true, options));
+  approve: Session["approve"] = async (id, options) =>
+    this.#finish(this.begin.answer(id, true, checked("approve", options)));
   deny: Session["deny"] = (id, options) => this.#finish(this.begin.answer(id, false, options));
   cancel: Session["cancel"] = (options) => this.#finish(this.begin.cancel(options));
-  settle: Session["settle"] = (id, options) => this.#finish(this.begin.settle(id, options));
+  settle: Session["settle"] = async (id, options) =>
+    this.#finish(this.begin.settle(id, checked("settle", options) as SettleOptions));
 
   call: Session["call"] = async (tool, args, options) => {
-    const { turn, rest } = await this.begin.call(tool, args, options);
+    const { turn, rest } = await this.begin.call(tool, args, checked("call", options));
     await this.#untilOver(turn, rest);
     return callResultOf(this.journal.fold, turn);
   };

@@ -38,21 +38,21 @@ export type Constraint = (call: {
 export interface LoopRunnerOptions {
   readonly registry: ToolRegistry;
   /** The model. A host that only uses `session.call` needs none. */
-  readonly proposer?: Proposer;
+  readonly proposer?: Proposer | undefined;
   /** Default: a new `MemoryEventLog`. */
-  readonly log?: EventLog;
+  readonly log?: EventLog | undefined;
   /** With `routing`, chooses the profile of a session that names none. */
-  readonly classifier?: Classifier;
-  readonly routing?: Routing;
+  readonly classifier?: Classifier | undefined;
+  readonly routing?: Routing | undefined;
   /** By name. They run in order, after the rules, on calls that nothing has rejected. */
-  readonly constraints?: Readonly<Record<string, Constraint>>;
+  readonly constraints?: Readonly<Record<string, Constraint>> | undefined;
   /** By the name that a profile's `aggregate` uses. */
-  readonly aggregators?: Readonly<Record<string, Aggregator>>;
-  readonly operator?: Operator;
+  readonly aggregators?: Readonly<Record<string, Aggregator>> | undefined;
+  readonly operator?: Operator | undefined;
   /** For repeatable runs: the time in events, and optionally the timers. */
-  readonly clock?: Pick<Clock, "now"> & Partial<Clock>;
+  readonly clock?: (Pick<Clock, "now"> & Partial<Clock>) | undefined;
   /** For repeatable runs: ids for sessions, calls and the runner, from `a-z0-9_-`. */
-  readonly ids?: () => string;
+  readonly ids?: (() => string) | undefined;
 }
 
 /** A runner's options with their defaults, as its sessions share them. */

@@ -53,6 +53,12 @@ export class LoopRunner implements SessionSource {
     } = options;
     if (!registry?.manifests)
       throw misuse("A LoopRunner needs a registry: new ToolRegistry({ tools }).");
+    if (typeof log?.append !== "function")
+      throw misuse('The log must be a store, such as new FileEventLog("./sessions").');
+    if (options.proposer && typeof options.proposer.propose !== "function")
+      throw misuse(
+        "The proposer must have a propose(request) method, as new OpenAIProposer(…) has.",
+      );
     if (classifier && !options.routing)
       throw misuse("A classifier needs a routing, to turn its labels into profiles.");
     if (

@@ -9,15 +9,15 @@ import type { AnyTool } from "../tools/define.js";
 /** What every command that writes to the log takes. */
 export interface CommandOptions {
   /** Makes the command idempotent: a repeat with the same key logs nothing and joins the first. */
-  readonly key?: string;
+  readonly key?: string | undefined;
 }
 
 /** A person's word, as `deny` takes it. */
 export interface AnswerOptions extends CommandOptions {
   /** Who answered. It is logged. */
-  readonly by?: string;
+  readonly by?: string | undefined;
   /** Why. The note of a denial is told to the model. */
-  readonly note?: string;
+  readonly note?: string | undefined;
 }
 
 /** The options of `session.approve`. */
@@ -50,15 +50,15 @@ export type CallResult = (
 /** What shapes a new session. On a server, `authorize` decides all but the id. */
 export interface SessionOptions {
   /** 1 to 128 of `a-z0-9_-`. If the session exists, it is opened and the other options are ignored. */
-  readonly id?: string;
+  readonly id?: string | undefined;
   /** A registered profile. Without it, the routing chooses, or the only profile is taken. */
-  readonly profile?: string;
+  readonly profile?: string | undefined;
   /** JSON that rules and tools can read and that the model cannot change, such as the user's id. */
-  readonly context?: object;
+  readonly context?: object | undefined;
   /** Whose session it is, such as a user's id. `listSessions` can be limited to one owner. */
-  readonly owner?: string;
+  readonly owner?: string | undefined;
   /** Added after the profile's instructions. */
-  readonly instructions?: string;
+  readonly instructions?: string | undefined;
 }
 
 /**

@@ -134,7 +134,9 @@ export function checkExpressions(profile: Profile, path: string, report: Report)
       } catch (error) {
         const summary = summaryOf(error);
         const variable = /^Unknown variable: (\w+)/.exec(summary)?.[1];
-        const hint = variable ? ` ${suggest(variable, Object.keys(variablesOf(rule, field)))}` : "";
+        const hint = variable
+          ? ` ${suggest(variable, Object.keys(variablesOf(rule, field)))}${rule.on ? "" : " A call's arguments are fields of args."}`
+          : "";
         const at = pathOf(`${child(path, "rules")}[${i}]`, field);
         report.add(at, `is not valid CEL: ${summary}.${hint}`);
       }

@@ -30,6 +30,10 @@ export const host = must(
   'a host name such as "api.example.com", with no scheme, port, path or *',
   (value) => typeof value === "string" && normalHost(value) !== undefined,
 );
+const expression = must(
+  'CEL as text, such as "args.amount <= 100"',
+  (value) => typeof value === "string" && value !== "" && value.isWellFormed(),
+);
 const scope = { tools: patterns, tags: list(name) };
 
 const rule = record(
@@ -37,10 +41,10 @@ const rule = record(
     id: name,
     ...scope,
     on: oneOf("finish"),
-    when: name,
-    after: record({ ...scope, same: list(name), where: name, since: record(scope) }),
+    when: expression,
+    after: record({ ...scope, same: list(name), where: expression, since: record(scope) }),
     once: list(name),
-    require: name,
+    require: expression,
     otherwise: oneOf("reject", "ask", "warn"),
     reason: text,
   },

@@ -35,7 +35,11 @@ export const child = (path: string, key: string): string =>
 /** Checks a value and gives a frozen copy of it, with camelCase keys. */
 export type Shape = (value: unknown, path: string, report: Report) => unknown;
 
+const isPromise = (value: unknown) => isObject(value) && typeof value.then === "function";
+
 function describe(value: unknown): string {
+  if (isPromise(value)) return "a promise. Await it";
+  if (typeof value === "function") return "a function";
   if (typeof value === "string") return quote(value);
   if (Array.isArray(value)) return "a list";
   if (isObject(value) && Symbol.iterator in value) return "a Map or a Set";
@@ -64,10 +68,10 @@ export const oneOf = (...values: string[]): Shape =>
   must(values.map(quote).join(" or "), (value) => values.includes(value as string));
 
 const aList = must("a list", Array.isArray);
-/** A Map has no keys of its own, so it would read as an empty table. */
+/** A Map or a promise has no keys of its own, so it would read as an empty table. */
 export const anObject = must(
   "an object",
-  (value) => isObject(value) && !(Symbol.iterator in value),
+  (value) => isObject(value) && !(Symbol.iterator in value) && !isPromise(value),
 );
 
 export const list =

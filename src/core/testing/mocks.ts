@@ -1,5 +1,7 @@
+import { isObject } from "../json/json.js";
 import type { Classification, Classifier, ClassifyRequest } from "../loop/classifier.js";
 import type { ProposeRequest, Proposer } from "../loop/proposer.js";
+import { misuse } from "../model/errors.js";
 import type { Proposal } from "../model/proposal.js";
 
 type Scripted = Proposal | string | Error;
@@ -37,6 +39,8 @@ export class MockProposer implements Proposer {
     }
     const reply = typeof step === "function" ? await step(request) : step;
     if (reply instanceof Error) throw reply;
+    if (isObject(reply) && "tool" in reply)
+      throw misuse(`Reply ${index + 1} of the script is a call. Put it in { calls: [ … ] }.`);
     return typeof reply === "string" ? { text: reply } : reply;
   }
 }

@@ -45,7 +45,7 @@ function describe(schema: ToolSchema): JsonObject {
     const { jsonSchema } = schema["~standard"];
     if (!jsonSchema) {
       throw new Error(
-        "it cannot describe itself as JSON Schema. With zod/mini, pass z.toJSONSchema(schema)",
+        "it cannot describe itself as JSON Schema. Use zod 4.2 or later; with zod/mini, pass z.toJSONSchema(schema)",
       );
     }
     source = { ...(jsonSchema.input({ target: "draft-2020-12" }) as object), $schema: undefined };
@@ -53,7 +53,19 @@ function describe(schema: ToolSchema): JsonObject {
   const json = exactJson(source, MAX_SCHEMA_BYTES);
   if (!json.ok) throw new Error(`it ${json.problem}`);
   if (!isObject(json.value)) throw new Error("it must be a zod schema or a JSON Schema object");
+  if (isBareProperties(json.value))
+    throw new Error('it checks nothing. Put its fields in { type: "object", properties: { … } }');
   return json.value;
+}
+
+/** `{ amount: { type: "number" } }` is a valid schema, but one whose every keyword is unknown. */
+function isBareProperties(schema: JsonObject): boolean {
+  const holdsSchema = /^(items|not|propertyNames|(additional|unevaluated)Properties|properties)$/;
+  const fields = Object.entries(schema);
+  return (
+    fields.length > 0 &&
+    fields.every(([key, value]) => isObject(value) && "type" in value && !holdsSchema.test(key))
+  );
 }
 
 function conclude(value: unknown, problems: readonly Problem[]): Parsed {

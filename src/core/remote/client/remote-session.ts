@@ -1,7 +1,7 @@
 import { cleanJson, exactJson } from "../../json/bounded.js";
 import type { EventLog } from "../../log/event-log.js";
-import { readContent, readJson } from "../../loop/commands.js";
-import type { ApproveOptions, Session } from "../../loop/session.js";
+import { checked, readContent, readJson } from "../../loop/commands.js";
+import type { Session, SettleOptions } from "../../loop/session.js";
 import { systemClock } from "../../model/clock.js";
 import { failureOf, ignore } from "../../model/errors.js";
 import { randomId } from "../../model/ids.js";
@@ -74,8 +74,10 @@ export class RemoteSession implements Session, Follow {
     return [...this.replica.events];
   };
 
-  send: Session["send"] = async (content, { key = randomId() } = {}) =>
-    this.#run({ type: "send", key, content: readContent(content) });
+  send: Session["send"] = async (content, options) => {
+    const { key = randomId() } = checked("send", options);
+    return this.#run({ type: "send", key, content: readContent(content) });
+  };
 
   resume: Session["resume"] = async (options) => {
     await this.#request({ type: "read" });
@@ -86,17 +88,16 @@ export class RemoteSession implements Session, Follow {
     });
   };
 
-  approve: Session["approve"] = async (
-    call,
-    { key = randomId(), note, args }: ApproveOptions = {},
-  ) =>
-    this.#run({
+  approve: Session["approve"] = async (call, options) => {
+    const { key = randomId(), note, args } = checked("approve", options);
+    return this.#run({
       type: "approve",
       key,
       call,
       note,
       args: json(args, "The value of the edited arguments"),
     });
+  };
 
   deny: Session["deny"] = async (call, { key = randomId(), note } = {}) =>
     this.#run({ type: "deny", key, call, note });
@@ -106,17 +107,20 @@ export class RemoteSession implements Session, Follow {
     return resultOf(this.replica.fold, turn);
   };
 
-  settle: Session["settle"] = async (call, options) =>
-    this.#run({
+  settle: Session["settle"] = async (call, options) => {
+    const { key = randomId(), ran, note, output } = checked("settle", options) as SettleOptions;
+    return this.#run({
       type: "settle",
       call,
-      key: options?.key ?? randomId(),
-      ran: options?.ran,
-      note: options?.note,
-      output: json(options?.output, "The output", cleanJson),
+      key,
+      ran,
+      note,
+      output: json(output, "The output", cleanJson),
     });
+  };
 
-  call: Session["call"] = async (tool, args, { key = randomId() } = {}) => {
+  call: Session["call"] = async (tool, args, options) => {
+    const { key = randomId() } = checked("call", options);
     const command = {
       type: "call",
       key,
