@@ -173,7 +173,7 @@ export function defineTool<
     throw invalid(report.issues.map(({ path, message }) => `${path}: ${message}`).join(" "));
   }
   const { input: inputSchema, output: outputSchema, run, reconcile, ...facts } = checked;
-  const input = parser("input", () => inputParser(inputSchema));
+  const input = parser("input", () => inputParser(inputSchema, outputSchema));
   const output = outputSchema && parser("output", () => outputParser(outputSchema));
   const problem = rngProblem(facts.rng, input.json);
   if (problem) throw invalid(problem);

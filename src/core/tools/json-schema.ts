@@ -1,11 +1,14 @@
-import { dereference, validate, type Schema } from "@cfworker/json-schema";
+import { dereference, type Schema } from "@cfworker/json-schema";
 import { isList, isObject, own, put, type Json, type JsonObject } from "../json/json.js";
 import { quote, suggest } from "../model/suggest.js";
+import { validate } from "./validator.js";
 
 /** A place in a value, and what is wrong there. */
 export type Problem = { readonly path: readonly PropertyKey[]; readonly message: string };
 
 type Node = Schema | boolean;
+
+const SCALARS: unknown[] = ["string", "number", "integer", "boolean", "null"];
 
 /** A JSON Schema that is interpreted, never compiled to code, so that it works under any CSP. */
 export class JsonSchema {
@@ -29,6 +32,11 @@ export class JsonSchema {
   /** Every subschema. */
   get nodes(): Schema[] {
     return [...new Set(Object.values(this.#lookup))].filter((node) => typeof node === "object");
+  }
+
+  /** Whether `undeclared` has to validate, to tell which subschemas describe an object. */
+  get branches(): boolean {
+    return this.nodes.some((node) => node.if || unionsOf(node).some((union) => union.length > 1));
   }
 
   target(node: Schema): Node | undefined {
@@ -119,9 +127,9 @@ export class JsonSchema {
     into.push(node);
     if (node.$ref) this.#expand(this.target(node), value, into);
     node.allOf?.forEach((part) => this.#expand(part, value, into));
-    for (const branches of [node.anyOf, node.oneOf]) {
-      if (!branches) continue;
-      const matching = branches.filter((branch) => this.#accepts(branch, value));
+    for (const branches of unionsOf(node)) {
+      const matching =
+        branches.length > 1 ? branches.filter((branch) => this.#accepts(branch, value)) : [];
       for (const branch of matching.length > 0 ? matching : branches)
         this.#expand(branch, value, into);
     }
@@ -145,6 +153,12 @@ export class JsonSchema {
     if (unknown) throw new Error(`${quote(unknown)} is not a JSON Schema type`);
   }
 }
+
+/** A schema's unions, without the branches that can describe no object or list. */
+const unionsOf = ({ anyOf, oneOf }: Schema): Schema[][] =>
+  [anyOf, oneOf].flatMap((union) =>
+    union ? [union.filter(({ type }) => !SCALARS.includes(type))] : [],
+  );
 
 const allowsMore = (node: Schema) =>
   Boolean(node.additionalProperties || node.unevaluatedProperties);

@@ -2,6 +2,7 @@ import { exactJson } from "../json/bounded.js";
 import { clip, isObject, type Json, type JsonObject } from "../json/json.js";
 import { WRAPPED } from "../profile/fit.js";
 import { JsonSchema, type Problem } from "./json-schema.js";
+import { withValidator } from "./validator.js";
 
 type StandardResult =
   | { readonly value: unknown; readonly issues?: undefined }
@@ -104,17 +105,21 @@ function check(
 export function outputParser(schema: ToolSchema): Parser {
   const json = describe(schema);
   const interpreted = new JsonSchema(json);
-  return { json, parse: (value) => check(schema, interpreted, value, []) };
+  const parser: Parser = { json, parse: (value) => check(schema, interpreted, value, []) };
+  return isStandard(schema) ? parser : withValidator(parser);
 }
 
-/** Refuses undeclared keys and applies defaults. Its `json` always has an object at the root. */
-export function inputParser(schema: ToolSchema): Parser {
+/**
+ * Refuses undeclared keys and applies defaults. Its `json` always has an object at the root. It also
+ * waits for what `output` needs, so that no tool runs whose result could not be checked.
+ */
+export function inputParser(schema: ToolSchema, output: ToolSchema = schema): Parser {
   const own = withObjectRoot(describe(schema));
   const interpreted = new JsonSchema(own);
   const wrapper =
     own.type === "object" && !own.anyOf && !own.oneOf && !own.allOf ? undefined : freeKey(own);
   const defaults = !isStandard(schema) && interpreted.nodes.some((node) => "default" in node);
-  return {
+  const parser: Parser = {
     json: wrapper ? wrap(own, wrapper) : own,
     parse(given) {
       const wrapped = wrapper && isObject(given) && Object.keys(given).join() === wrapper;
@@ -123,6 +128,8 @@ export function inputParser(schema: ToolSchema): Parser {
       return defaults && "value" in parsed ? { value: interpreted.withDefaults(value) } : parsed;
     },
   };
+  const validates = !isStandard(schema) || !isStandard(output) || interpreted.branches;
+  return validates ? withValidator(parser) : parser;
 }
 
 /** Spells out an object root that is only implied, or that stands behind a `$ref`. */
