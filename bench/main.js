@@ -114,8 +114,13 @@ const inMemory = ["toolcallcontrol", "ai", "LangGraph", "@openai/agents"];
 writeFileSync(
   new URL("../docs/images/benchmark.svg", import.meta.url),
   chart([
-    group("In memory, 10 steps", 10, ...inMemory),
-    group("In memory, 1,000 steps", 1000, ...inMemory),
-    group("On disk, 1,000 steps", 1000, "toolcallcontrol, file", "LangGraph, SQLite"),
+    group("A step in memory, in a session of 10", 10, ...inMemory),
+    group("A step in memory, in a session of 1,000", 1000, ...inMemory),
+    group(
+      "A step on disk, in a session of 1,000",
+      1000,
+      "toolcallcontrol, file",
+      "LangGraph, SQLite",
+    ),
   ]),
 );
