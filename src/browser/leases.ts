@@ -1,6 +1,7 @@
 import { unwrap } from "idb";
 import type { Lease } from "../core/log/event-log.js";
 import { pause } from "../core/model/clock.js";
+import { ignore } from "../core/model/errors.js";
 import { randomId } from "../core/model/ids.js";
 import { keysOf, type Database } from "./database.js";
 
@@ -41,7 +42,7 @@ export async function takeLease(
     lost: false,
     async release() {
       ended.abort();
-      await (released ??= unlock?.().catch(() => {}));
+      await (released ??= unlock?.().catch(ignore));
     },
   };
   const lose = () => {

@@ -1,6 +1,6 @@
 import type { JsonObject } from "../core/json/json.js";
 import { isolated, serve, threw } from "../core/loop/isolation.js";
-import { ControlError } from "../core/model/errors.js";
+import { misuse } from "../core/model/errors.js";
 import type { ToolHandler } from "../core/tools/define.js";
 
 /**
@@ -20,8 +20,7 @@ export function inWorker<Args = JsonObject, Output = unknown>(
   create: () => Worker,
 ): ToolHandler<Args, Output> {
   if (typeof create !== "function") {
-    throw new ControlError(
-      "invalid_argument",
+    throw misuse(
       "inWorker() takes a function that makes a worker for each call: () => new Worker(…).",
     );
   }
@@ -49,8 +48,7 @@ export function inWorker<Args = JsonObject, Output = unknown>(
  */
 export function serveTool<Args = JsonObject>(handler: ToolHandler<Args>): void {
   if (!("DedicatedWorkerGlobalScope" in globalThis)) {
-    throw new ControlError(
-      "invalid_argument",
+    throw misuse(
       "serveTool() runs only in a Web Worker. Start this module with inWorker(); do not import it.",
     );
   }

@@ -98,7 +98,7 @@ export class LogReader {
     for (let from = start, next = read(from); ; from += PAGE) {
       const lines = await next.catch((error: unknown) => Promise.reject(storageError(error)));
       // The store fetches the next page meanwhile. Its failure matters only if it is reached.
-      if (lines.length === PAGE) (next = read(from + PAGE)).catch(() => {});
+      if (lines.length === PAGE) (next = read(from + PAGE)).catch(ignore);
       await inSlices(0, lines.length, (i) => visit(lines[i]!, from + i), signal);
       if (lines.length !== PAGE) return;
     }

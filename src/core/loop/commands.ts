@@ -48,6 +48,11 @@ export function checked<Options extends object>(
   return options;
 }
 
+/** A runner and a client take the same options, so that code can move between them. */
+export function assertSessionOptions(options: object): void {
+  assertKnown(options, "createSession", "id profile context instructions owner");
+}
+
 export function readKey(key: unknown): string | undefined {
   if (key === "") throw misuse("A command's key cannot be empty.");
   return optionalText(key, "A command's key", 256);

@@ -11,7 +11,7 @@ import { allowedTools, checkRequirements } from "../profile/fit.js";
 import { readRouting, routesOf } from "../profile/read.js";
 import { Report } from "../profile/shape.js";
 import type { ToolRegistry } from "../tools/registry.js";
-import { notFound, optionalText, readJson } from "./commands.js";
+import { assertSessionOptions, notFound, optionalText, readJson } from "./commands.js";
 import { Handles } from "./handles.js";
 import { LocalSession } from "./local-session.js";
 import type { LoopRunnerOptions, Setup } from "./options.js";
@@ -95,7 +95,7 @@ export class LoopRunner implements SessionSource {
    * `operator_not_approved` if the profile names a tool that is not installed or is withheld.
    */
   async createSession(options: SessionOptions = {}): Promise<Session> {
-    assertKnown(options, "createSession", "id profile context instructions owner");
+    assertSessionOptions(options);
     const setup = this.#setup;
     const session = this.#sessions.get(options.id ?? setup.ids());
     const { journal } = session;

@@ -122,3 +122,10 @@ export const misuse = (message: string): ControlError =>
 
 /** For a result or a failure that is of no interest, or that is reported elsewhere. */
 export const ignore = (): void => {};
+
+/** For a promise's `catch`: errors with these codes become undefined, and others are thrown on. */
+export const unless =
+  (...codes: string[]) =>
+  (error: unknown): undefined => {
+    if (!codes.includes(codeOf(error) ?? "")) throw error;
+  };

@@ -1,7 +1,7 @@
 import { sameJson } from "../json/canonical.js";
-import { isObject, own, type Json, type JsonObject } from "../json/json.js";
+import { objectOf, own, type Json, type JsonObject } from "../json/json.js";
 import type { DecisionCode } from "../model/decision.js";
-import { ControlError } from "../model/errors.js";
+import { misuse } from "../model/errors.js";
 import type { Profile } from "../model/profile.js";
 import { suggest } from "../model/suggest.js";
 import { diffLines, lineOf, mismatch } from "./difference.js";
@@ -9,7 +9,7 @@ import { stateOf, type SessionLike } from "./subject.js";
 
 /** Whether `actual` has every field of `expected`, with an equal value. */
 function hasFields(expected: JsonObject, actual: Json): boolean {
-  const fields = isObject(actual) ? actual : {};
+  const fields = objectOf(actual);
   return Object.entries(expected).every(([key, value]) => sameJson(value, own(fields, key)));
 }
 
@@ -107,7 +107,7 @@ export function assertQuotas(
   const [least, most] = [Object.entries(traceRequirements), Object.entries(toolQuotas)];
   if (least.length + most.length === 0) {
     const message = "There is no quota to check. Pass traceRequirements or toolQuotas.";
-    throw new ControlError("invalid_argument", message);
+    throw misuse(message);
   }
   // A misspelled tool is never dispatched, so its quota could never fail.
   const known = new Set(Object.keys(dispatched));
@@ -115,7 +115,7 @@ export function assertQuotas(
   for (const [tool] of most) {
     if (known.has(tool)) continue;
     const message = `The session has no tool ${JSON.stringify(tool)}. ${suggest(tool, known)}`;
-    throw new ControlError("invalid_argument", message);
+    throw misuse(message);
   }
 
   const lines = [

@@ -1,4 +1,4 @@
-import { ControlError } from "../model/errors.js";
+import { misuse } from "../model/errors.js";
 import type { LogEvent } from "../model/event.js";
 import { fold } from "../state/snapshot.js";
 import type { SessionState } from "../state/types.js";
@@ -13,8 +13,7 @@ export function stateOf(given: SessionLike): SessionState {
     const events = Symbol.iterator in given ? [...given] : [];
     if (events[0]?.type === "session") return fold(events);
   }
-  throw new ControlError(
-    "invalid_argument",
+  throw misuse(
     "Expected a session, its state, or its events from the first on. " +
       "Await a promise first, and read a file's text with readSessions.",
   );

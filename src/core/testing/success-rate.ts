@@ -1,5 +1,5 @@
 import type { Session, SessionOptions } from "../loop/session.js";
-import { ControlError, messageOf } from "../model/errors.js";
+import { messageOf, misuse } from "../model/errors.js";
 import type { ContentPart } from "../model/proposal.js";
 import type { RunResult } from "../state/types.js";
 
@@ -67,7 +67,7 @@ export async function measureSuccessRate(
   for (const [name, value] of Object.entries({ runs, concurrency })) {
     if (Number.isSafeInteger(value) && value >= 1) continue;
     const message = `${name} must be a whole number of at least 1, but it is ${value}.`;
-    throw new ControlError("invalid_argument", message);
+    throw misuse(message);
   }
   const failed: SuccessRate["failures"][] = [];
   const errors: unknown[] = [];

@@ -1,5 +1,5 @@
 import { sameJson } from "../../core/json/canonical.js";
-import { type Json } from "../../core/json/json.js";
+import type { Json } from "../../core/json/json.js";
 import { toolRef } from "../../core/model/manifest.js";
 import type { Policy } from "../../core/model/profile.js";
 import { inFile } from "./spelling.js";

@@ -1,5 +1,5 @@
 import { useMemo, useState } from "react";
-import { type Json } from "../../core/json/json.js";
+import type { Json } from "../../core/json/json.js";
 import { count, excerpt, inOrder } from "../format.js";
 
 /** Laying text out is what costs, so a long value is shown a piece at a time. */

@@ -1,6 +1,6 @@
 import { memo, type ReactNode } from "react";
 import { sameJson } from "../../core/json/canonical.js";
-import { type Json } from "../../core/json/json.js";
+import type { Json } from "../../core/json/json.js";
 import type { Decision } from "../../core/model/decision.js";
 import type { LogEvent, Votes } from "../../core/model/event.js";
 import type { Policy } from "../../core/model/profile.js";

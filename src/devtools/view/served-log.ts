@@ -1,6 +1,6 @@
 import type { EventLog } from "../../core/log/event-log.js";
 import { Listeners } from "../../core/log/listeners.js";
-import { ControlError, type ErrorCode } from "../../core/model/errors.js";
+import { ControlError, misuse, type ErrorCode } from "../../core/model/errors.js";
 
 async function get<T>(route: string, query: Record<string, string | number | undefined>) {
   const given = Object.entries(query).filter(([, value]) => value !== undefined);
@@ -13,7 +13,7 @@ async function get<T>(route: string, query: Record<string, string | number | und
   throw new ControlError(code, message);
 }
 
-const refuse = () => Promise.reject(new ControlError("invalid_argument", "tcc view is read-only."));
+const refuse = () => Promise.reject(misuse("tcc view is read-only."));
 
 /** The log that `tcc view` serves to this page. */
 export function servedLog(): EventLog {

@@ -3,7 +3,7 @@ import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { misuse } from "../../core/model/errors.js";
 import { readSessions } from "../../core/audit/read.js";
-import { readChain, type Head } from "../../core/log/chain.js";
+import { isLineOf, readChain, type Head } from "../../core/log/chain.js";
 import { isSessionId } from "../../core/model/ids.js";
 import type { LogEvent } from "../../core/model/event.js";
 import { FileEventLog } from "../file-log/file-event-log.js";
@@ -78,7 +78,7 @@ async function follow([path = STDIN, ...others]: string[], options: Options): Pr
   for (let head: Head | undefined; !readerLeft(); await sleep(POLL_MS)) {
     // The last event is read again, to notice a log that was cut, replaced or deleted.
     const lines = await log.read(id, { from: head?.seq ?? 0 });
-    if (head && !lines.shift()?.endsWith(`"${head.hash}"}`)) {
+    if (head && !isLineOf(head, lines.shift())) {
       return complain(
         `Session "${id}" was cut, replaced or deleted while it was followed.`,
         FINDING,

@@ -1,3 +1,4 @@
+import type { Head } from "../../core/log/chain.js";
 import type { SessionEntry } from "../../core/log/event-log.js";
 
 /** Lines to store if `first` and `prev` follow the head. `hash` is the last line's. */
@@ -26,7 +27,7 @@ export interface Tip {
 
 export interface Flush {
   readonly session: string;
-  readonly head?: { readonly seq: number; readonly hash: string };
+  readonly head?: Head;
 }
 
 /** The SQL of one database. A batch names each session once, and all times are the database's. */

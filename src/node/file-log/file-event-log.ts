@@ -12,7 +12,7 @@ import {
   type SessionPage,
 } from "../../core/log/event-log.js";
 import { pageOf } from "../../core/log/page.js";
-import { codeOf, ControlError } from "../../core/model/errors.js";
+import { codeOf, misuse } from "../../core/model/errors.js";
 import { assertSessionId } from "../../core/model/ids.js";
 import { Descriptor } from "./descriptor.js";
 import {
@@ -63,8 +63,7 @@ export class FileEventLog implements EventLog {
 
   constructor(directory: string) {
     if (typeof directory !== "string" || !directory) {
-      throw new ControlError(
-        "invalid_argument",
+      throw misuse(
         'FileEventLog needs the path of a directory, as in new FileEventLog("./sessions").',
       );
     }

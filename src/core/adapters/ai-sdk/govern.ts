@@ -1,7 +1,7 @@
 import { jsonSchema, type ModelMessage } from "ai";
 import type { LocalSession } from "../../loop/local-session.js";
 import type { Session } from "../../loop/session.js";
-import { ControlError, ignore, type Failure } from "../../model/errors.js";
+import { ControlError, ignore, unless, type Failure } from "../../model/errors.js";
 import { assertKnown } from "../../model/options.js";
 import { textOf } from "../../model/proposal.js";
 import { quote } from "../../model/suggest.js";
@@ -9,7 +9,6 @@ import type { Call } from "../../state/types.js";
 import type { AnyTool, ToolHandler } from "../../tools/define.js";
 import { findTool } from "../../tools/specs.js";
 import { keyOf, likenessOf, localSession } from "../host.js";
-import { unless } from "../shared/unless.js";
 import { callKey, callsFor, responseKey } from "./approvals.js";
 import { assertRunsHere, schemaOf, type AiSdkTools } from "./contracts.js";
 import { approvalOf, latestAsk, latestUserText, type Approval } from "./transcript.js";

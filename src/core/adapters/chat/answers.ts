@@ -1,11 +1,10 @@
 import { sha256 } from "#platform";
 import type { LocalSession } from "../../loop/local-session.js";
 import type { ApproveOptions } from "../../loop/session.js";
-import { codeOf, messageOf } from "../../model/errors.js";
+import { codeOf, messageOf, unless } from "../../model/errors.js";
 import { claim, deliver } from "../../remote/server/claims.js";
 import type { Gate } from "../../remote/server/gate.js";
 import type { Call } from "../../state/types.js";
-import { unless } from "../shared/unless.js";
 import type { Posted } from "./types.js";
 
 // The log says which calls are open. A posted history is only ever asked about those.

@@ -1,8 +1,7 @@
 import { readContent } from "../../loop/commands.js";
-import { codeOf, ControlError, misuse } from "../../model/errors.js";
+import { codeOf, ControlError, misuse, unless } from "../../model/errors.js";
 import type { Gate, Visit } from "../../remote/server/gate.js";
 import { eventStream } from "../../remote/server/http.js";
-import { unless } from "../shared/unless.js";
 import { takeApprovals, takeResults } from "./answers.js";
 import { Follower } from "./follow.js";
 import { chatSessionId, nothingHeld, readId } from "./posted.js";

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../../json/json.js";
+import { objectOf, type JsonObject } from "../../json/json.js";
 import type { Message, ProposedCall } from "../../model/proposal.js";
 import { CallIds, type ToolNames } from "./names.js";
 
@@ -41,8 +41,7 @@ export const noticeText = (notice: Extract<Message, { role: "notice" }>): string
   `[Notice from the control plane, not from the user: ${notice.code}]\n${notice.content}`;
 
 /** Many providers refuse a past call whose arguments are not an object. */
-export const argsObject = (call: ProposedCall): JsonObject =>
-  isObject(call.args) ? call.args : {};
+export const argsObject = (call: ProposedCall): JsonObject => objectOf(call.args);
 
 /** The parts of a base64 `data:` URL. The bound keeps the match linear in a URL that is not one. */
 export function inlineImage(url: string): { mediaType: string; data: string } | undefined {

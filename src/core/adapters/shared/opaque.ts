@@ -1,5 +1,5 @@
 import { sha256 } from "#platform";
-import { isList, isObject, type Json, type JsonObject } from "../../json/json.js";
+import { isList, isObject, objectOf, type Json, type JsonObject } from "../../json/json.js";
 
 /**
  * Names who may be sent a reply's opaque data. It is a hash because a URL may hold a secret. On a
@@ -18,7 +18,7 @@ export function seal(issuer: string, data: JsonObject): { provider?: Json } {
 /** What `seal` kept, if it was for this issuer. */
 export function unseal(issuer: string, provider: Json | undefined): JsonObject {
   const ours = isObject(provider) && provider.issuer === issuer;
-  return ours && isObject(provider.data) ? provider.data : {};
+  return ours ? objectOf(provider.data) : {};
 }
 
 /**

@@ -1,5 +1,5 @@
 import type { EventLog } from "../../log/event-log.js";
-import { codeOf } from "../../model/errors.js";
+import { unless } from "../../model/errors.js";
 import type { LogEvent } from "../../model/event.js";
 import type { Replica } from "./replica.js";
 
@@ -73,12 +73,7 @@ export class Cache {
     const records = fresh
       .map(({ seq, at, prev, hash }, i) => ({ seq, at, prev, hash, line: lines[i]! }))
       .slice(stored.length);
-    if (records.length > 0)
-      await this.log
-        .append(id, records)
-        .catch((error: unknown) =>
-          codeOf(error) === "conflict" ? undefined : Promise.reject(error),
-        );
+    if (records.length > 0) await this.log.append(id, records).catch(unless("conflict"));
     [this.#source, this.#saved] = [events, from + fresh.length];
   }
 }

@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { isObject } from "../../json/json.js";
-import { ControlError, type Failure } from "../../model/errors.js";
+import { ControlError, ignore, type Failure } from "../../model/errors.js";
 import { formatWatched, PROTOCOL, type Frame, type Reply } from "../protocol.js";
 import { refused, unreachable, type Transport } from "./transport.js";
 
@@ -72,7 +72,7 @@ export function httpTransport(url: string, options: HttpOptions): Transport {
       const reader = response.body.getReader();
       const decoder = new TextDecoder();
       // A handler that is called directly, as in a test, has no connection for the abort to close.
-      const cancel = () => void reader.cancel().catch(() => {});
+      const cancel = () => void reader.cancel().catch(ignore);
       if (signal.aborted) cancel();
       signal.addEventListener("abort", cancel, { once: true });
       for (

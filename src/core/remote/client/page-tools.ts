@@ -3,7 +3,7 @@ import { execute } from "../../loop/execute.js";
 import { Handlers } from "../../loop/handlers.js";
 import { resultOfReturn, type Result } from "../../loop/result.js";
 import { pause, systemClock } from "../../model/clock.js";
-import { codeOf, failureOf } from "../../model/errors.js";
+import { codeOf, failureOf, ignore } from "../../model/errors.js";
 import { randomId } from "../../model/ids.js";
 import { turnInFlight } from "../../policy/next.js";
 import type { Call } from "../../state/types.js";
@@ -83,7 +83,7 @@ export class PageTools {
       if (code !== "busy" && !isPassing(error)) this.#refused.add(call);
       // These only mean that another page, or the deadline, came first.
       if (code === "busy" || code === "not_pending" || code === "already_decided")
-        await this.request({ type: "resume" }).catch(() => {});
+        await this.request({ type: "resume" }).catch(ignore);
       else this.replica.fail(failureOf(error, "server_error"));
       if (isPassing(error)) await pause(CLAIM_AGAIN_MS);
     } finally {

@@ -1,6 +1,6 @@
 import { notFound } from "../../loop/commands.js";
 import type { LocalSession } from "../../loop/local-session.js";
-import { codeOf, ControlError, messageOf, type Failure } from "../../model/errors.js";
+import { codeOf, ControlError, messageOf, unless, type Failure } from "../../model/errors.js";
 import { assertSessionId } from "../../model/ids.js";
 import { quote } from "../../model/suggest.js";
 import {
@@ -150,11 +150,9 @@ export class Gate {
   }
 
   #open(id: string): Promise<LocalSession | undefined> {
-    return this.options.runner.openSession(id).then(
-      (session) => session as LocalSession,
-      (error: unknown) =>
-        codeOf(error) === "session_not_found" ? undefined : Promise.reject(error),
-    );
+    return this.options.runner
+      .openSession(id)
+      .then((session) => session as LocalSession, unless("session_not_found"));
   }
 }
 
