@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { buildSync } from "esbuild";
+import { replay } from "toolcallcontrol/audit";
 import { FileEventLog } from "toolcallcontrol/node";
 import { afterAll, beforeAll, expect, onTestFinished, vi } from "vitest";
 import { readChain } from "../../src/core/log/chain.js";
@@ -68,6 +69,7 @@ export function world() {
   async function audit() {
     const bytes = readFileSync(file);
     const events = readChain("a", await log.read("a"));
+    expect((await replay(events)).divergence, "the replay").toBeUndefined();
     const durable = (synced) =>
       events.slice(0, bytes.toString("utf8", 0, synced).split("\n").length - 1);
 

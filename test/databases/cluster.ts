@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fold } from "toolcallcontrol";
-import { verify } from "toolcallcontrol/audit";
+import { replay, verify } from "toolcallcontrol/audit";
 import { connect } from "toolcallcontrol/client";
 import { PostgresEventLog } from "toolcallcontrol/postgres";
 import { httpTransport } from "../../src/core/remote/client/http.js";
@@ -104,6 +104,8 @@ async function audit(log, ids, effects, acknowledged, problems) {
     const chain = verify(lines);
     if (!chain.ok) problems.push(chain.message);
     const events = lines.map((line) => JSON.parse(line));
+    const { divergence } = await replay(events);
+    if (divergence) problems.push(`${id}: ${divergence.message}`);
     for (const { hash } of events) missing.delete(hash);
     const { status, calls } = fold(events);
     if (status !== "done") problems.push(`${id} is ${status}`);
