@@ -1,6 +1,6 @@
 import { loadNow } from "#platform";
 import type * as Cel from "@marcbachmann/cel-js";
-import { messageOf } from "../model/errors.js";
+import { ControlError, messageOf } from "../model/errors.js";
 import type { Profile, Rule } from "../model/profile.js";
 import { suggest } from "../model/suggest.js";
 import { child, type Report } from "./shape.js";
@@ -96,7 +96,10 @@ export function expressionsReady(profile: Profile): boolean {
 /** Fetches the CEL library, if this profile needs it and it is not here yet. */
 export async function loadExpressions(profile: Profile): Promise<void> {
   if (expressionsReady(profile)) return;
-  const library = await import("@marcbachmann/cel-js");
+  const library = await import("@marcbachmann/cel-js").catch((cause: unknown) => {
+    const message = `The CEL library did not load (${messageOf(cause)}). Check the connection and reload the page.`;
+    throw new ControlError("unreachable", message, { cause });
+  });
   base ??= extend(library);
 }
 
