@@ -28,11 +28,11 @@ test.describe("the validator", () => {
     expect(network.fetched).toEqual([]);
   });
 
-  for (const [schemas, args, problem] of [
-    ["a plain input", {}, /^0 runs: .*required property "at"/],
-    ["a plain output", {}, /^1 runs: .*does not match/],
-    ["a union of objects", { at: { x: 1, y: "" } }, /^0 runs: .*at\.y: is not/],
-  ]) {
+  for (const [schemas, [args, problem]] of Object.entries({
+    "a plain input": [{}, /^0 runs: .*required property "at"/],
+    "a plain output": [{}, /^1 runs: .*does not match/],
+    "a union of objects": [{ at: { x: 1, y: "" } }, /^0 runs: .*at\.y: is not/],
+  })) {
     test(`${schemas} runs nothing without it, and is checked after a reload`, async ({
       tab,
       network,

@@ -1,15 +1,19 @@
 import { getRequestListener } from "@hono/node-server";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { MemoryEventLog } from "toolcallcontrol";
 import { createHandler } from "toolcallcontrol/server";
 import { WebSocketServer } from "ws";
 import { runnerFor } from "../test/support/agent.js";
+import { assertReplays } from "../test/support/replays.js";
+import { storedLogs } from "../test/support/stored.js";
 import { test as base, expect } from "./support/fixtures.js";
 
 /** A handler with a scripted model, over HTTP/1.1, on another origin than the pages'. */
 const test = base.extend({
   api: async ({ site }, use) => {
-    const { runner } = runnerFor({ script: () => "Done." });
+    const log = new MemoryEventLog();
+    const { runner } = runnerFor({ script: () => "Done.", log });
     const api = { runner, origins: [site.origin], access: { by: "tester" }, streams: 0 };
     const handler = createHandler({ runner, origins: api.origins, authorize: () => api.access });
     const server = createServer(getRequestListener(handler, { overrideGlobalObjects: false }));
@@ -26,6 +30,7 @@ const test = base.extend({
     await use(api);
     server.close();
     server.closeAllConnections();
+    await assertReplays(await storedLogs(log));
   },
 });
 

@@ -5,15 +5,21 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { installPacked } from "../test/package/installed.js";
+import { assertReplays, logsIn } from "../test/support/replays.js";
 import { button, expect, expectAccessible, row, test } from "./support/inspector.js";
 
 let app;
 const servers = [];
+const written = new Set();
 test.beforeAll(() => {
   test.setTimeout(300_000);
   app = installPacked();
 });
-test.afterEach(() => servers.splice(0).forEach((server) => server.kill()));
+test.afterEach(async () => {
+  servers.splice(0).forEach((server) => server.kill());
+  for (const folder of written) await assertReplays(logsIn(join(app.folder, folder)));
+  written.clear();
+});
 test.afterAll(() => app?.remove());
 
 const bin = () => join(app.folder, "node_modules/.bin/tcc");
@@ -25,7 +31,8 @@ async function view(...args) {
 }
 
 /** One call by an agent in another process. An amount above 100 waits for approval. */
-const pay = (folder, id, amount) =>
+function pay(folder, id, amount) {
+  written.add(folder);
   app.node(`
     import { defineTool, LoopRunner, ToolRegistry } from "toolcallcontrol";
     import { FileEventLog } from "toolcallcontrol/node";
@@ -35,6 +42,7 @@ const pay = (folder, id, amount) =>
     const runner = new LoopRunner({ registry, log: new FileEventLog("${folder}") });
     await (await runner.createSession({ id: "${id}", profile: "main" })).call("pay", { amount: ${amount} });
   `);
+}
 
 test("follows a folder live and read-only, with no peer installed", async ({ page }) => {
   expect(readdirSync(join(app.folder, "node_modules"))).not.toContain("zod");

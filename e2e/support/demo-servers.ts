@@ -1,12 +1,13 @@
 import { build } from "esbuild";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFile, mkdtemp, readdir, readFile, rm, symlink } from "node:fs/promises";
+import { copyFile, mkdtemp, readFile, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { createServer } from "vite";
+import { assertReplays, logsIn } from "../../test/support/replays.js";
 
 const NO_MODEL = { OPENAI_API_KEY: "", OPENAI_BASE_URL: "", OPENAI_MODEL: "" };
 
@@ -32,6 +33,7 @@ export const npmStart = (env, use) =>
     } finally {
       await server.close();
     }
+    await assertReplays(logsIn(folder));
   });
 
 /** Builds `tcc` and its demo from today's source, laid out as in the package. Gives the command. */
@@ -84,16 +86,8 @@ export const tccDemo = (tcc, use) =>
           (error) => (error.code === "ENOENT" ? 0 : Promise.reject(error)),
         ),
       /** The events of one type in the server's only session. */
-      async events(type) {
-        const [name] = (await readdir(join(folder, "sessions"))).filter((n) =>
-          n.endsWith(".jsonl"),
-        );
-        const lines = (await readFile(join(folder, "sessions", name), "utf8")).split("\n");
-        return lines
-          .slice(0, -1)
-          .map((line) => JSON.parse(line))
-          .filter((e) => e.type === type);
-      },
+      events: async (type) => logsIn(folder)[0].filter((event) => event.type === type),
     };
     await use(server).finally(() => server.kill());
+    await assertReplays(logsIn(folder));
   });

@@ -1,6 +1,16 @@
 /* oxlint-disable no-empty-pattern -- Playwright reads a fixture's dependencies from the pattern. */
 import { test as base, expect } from "@playwright/test";
+import { buildSync } from "esbuild";
+import { assertReplays } from "../../test/support/replays.js";
 import { buildTcc, tccDemo } from "./demo-servers.js";
+
+/** A script that gives a built page `storedLogs()`, which reads the sessions in its IndexedDB. */
+const [{ text: READER }] = buildSync({
+  entryPoints: ["e2e/pages/stored-logs.ts"],
+  alias: { "#platform": "./src/core/json/platform.ts" },
+  bundle: true,
+  write: false,
+}).outputFiles;
 
 export const test = base.extend({
   viewport: { width: 1440, height: 900 },
@@ -12,6 +22,10 @@ export const test = base.extend({
     page.on("pageerror", (error) => uncaught.push(error));
     await use(page);
     expect(uncaught).toEqual([]);
+    for (const tab of page.context().pages()) {
+      if (tab.url().startsWith("http"))
+        await assertReplays(await tab.evaluate(`${READER}; storedLogs()`));
+    }
   },
 });
 

@@ -1,4 +1,5 @@
 import { test as base, expect, type Page } from "@playwright/test";
+import { assertReplays } from "../../test/support/replays.js";
 import { serveSite, type Site } from "./site.js";
 
 interface Fixtures {
@@ -11,17 +12,34 @@ interface Fixtures {
    * await tab.evaluate(() => new tcc.IndexedDbEventLog().list());
    */
   openTab: (name?: string) => Promise<Page>;
+  /** The logs that runners in this test's tabs have written. Each must replay, here in Node. */
+  pageLogs: () => object[][];
 }
 
 export const test = base.extend<Fixtures, { site: Site }>({
   site: [
     // oxlint-disable-next-line no-empty-pattern -- Playwright reads dependencies from the pattern.
     async ({}, use) => {
-      const site = await serveSite();
+      const site = await serveSite("report-logs.ts");
       await use(site);
       await site.close();
     },
     { scope: "worker" },
+  ],
+
+  pageLogs: [
+    async ({ context }, use) => {
+      const logs = new Map();
+      await context.exposeFunction("reportEvents", (id, from, events) => {
+        if (!logs.has(id)) logs.set(id, []);
+        // A report can be lost while its page is frozen. What came before it is still a whole log.
+        if (from !== logs.get(id).length) return;
+        for (const event of JSON.parse(events)) logs.get(id).push(event);
+      });
+      await use(() => [...logs.values()]);
+      await assertReplays(logs.values());
+    },
+    { auto: true },
   ],
 
   openTab: async ({ context, site }, use) => {

@@ -29,7 +29,8 @@ async function bundle(major, platform, contents) {
 }
 
 /** A script for a page. */
-export const clientScript = (major) => bundle(major, "browser", 'import "./react-client.tsx";');
+export const clientScript = (major) =>
+  bundle(major, "browser", 'import "./report-logs.ts"; import "./react-client.tsx";');
 
 /** A program for Node that prints the same components as HTML. Any use of its source throws. */
 export const serverScript = (major, props) =>

@@ -10,8 +10,9 @@ const root = fileURLToPath(new URL("../pages", import.meta.url));
 /**
  * Serves the pages in e2e/pages on loopback. Each is built from source when it is first asked for,
  * into a folder of this server's own, so nothing reloads during a test and no cache is shared.
+ * `first` names a module there that every page runs before its own.
  */
-export async function serveSite() {
+export async function serveSite(first?: string) {
   const outDir = await mkdtemp(join(tmpdir(), "toolcallcontrol-e2e-"));
   const shared = { root, configFile: false, logLevel: "error", appType: "mpa" } as const;
   const server = await preview({
@@ -21,9 +22,17 @@ export async function serveSite() {
   });
   const { origin } = new URL(server.resolvedUrls!.local[0]);
   const built = new Map<string, Promise<unknown>>();
+  const prepend = {
+    name: "first-module",
+    transformIndexHtml: {
+      order: "pre",
+      handler: () => [{ tag: "script", attrs: { type: "module", src: `./${first}` } }],
+    },
+  } as const;
   const buildPage = (name: string) =>
     build({
       ...shared,
+      plugins: first ? [prepend] : [],
       resolve: { alias: sourceAliases("browser") },
       build: {
         outDir,

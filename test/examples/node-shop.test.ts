@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { assertReplays, logsIn } from "../support/replays.js";
 
 test("the Node example prints every event of its file log", async () => {
   const folder = await mkdtemp(join(tmpdir(), "tcc-example-"));
@@ -27,4 +28,5 @@ test("the Node example prints every event of its file log", async () => {
 
   const lines = (await readFile(/^Log: (.+)$/m.exec(stdout)[1], "utf8")).trimEnd().split("\n");
   expect(stdout.match(/(?<=^ *\d+ {2})\w+/gm)).toEqual(lines.map((line) => JSON.parse(line).type));
+  await assertReplays(logsIn(folder));
 });
