@@ -5,10 +5,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { buildSync } from "esbuild";
-import { replay } from "toolcallcontrol/audit";
 import { FileEventLog } from "toolcallcontrol/node";
 import { afterAll, beforeAll, expect, onTestFinished, vi } from "vitest";
 import { readChain } from "../../src/core/log/chain.js";
+import { assertReplays } from "../support/replays.js";
 import { scratch } from "../stores/scratch.js";
 import { shop, WRITES } from "./shop.js";
 
@@ -69,7 +69,7 @@ export function world() {
   async function audit() {
     const bytes = readFileSync(file);
     const events = readChain("a", await log.read("a"));
-    expect((await replay(events)).divergence, "the replay").toBeUndefined();
+    await assertReplays([events]);
     const durable = (synced) =>
       events.slice(0, bytes.toString("utf8", 0, synced).split("\n").length - 1);
 

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { assertReplays, logsIn } from "../support/replays.js";
+import { assertReplays } from "../support/replays.js";
 
 test("the Node example prints every event of its file log", async () => {
   const folder = await mkdtemp(join(tmpdir(), "tcc-example-"));
@@ -27,6 +27,7 @@ test("the Node example prints every event of its file log", async () => {
   expect(stdout.match(/end +done/g)).toHaveLength(6);
 
   const lines = (await readFile(/^Log: (.+)$/m.exec(stdout)[1], "utf8")).trimEnd().split("\n");
-  expect(stdout.match(/(?<=^ *\d+ {2})\w+/gm)).toEqual(lines.map((line) => JSON.parse(line).type));
-  await assertReplays(logsIn(folder));
+  const events = lines.map((line) => JSON.parse(line));
+  expect(stdout.match(/(?<=^ *\d+ {2})\w+/gm)).toEqual(events.map(({ type }) => type));
+  await assertReplays([events]);
 });

@@ -1,6 +1,7 @@
 // A setup file: after each test, every log that a real runner wrote in it must replay.
 import { afterEach, beforeEach } from "vitest";
 import { record } from "./recorder.js";
+import { assertReplays } from "./replays.js";
 
 const written = new Set();
 let forged = false;
@@ -17,6 +18,5 @@ beforeEach(() => void (forged = false));
 afterEach(async () => {
   const logs = forged ? [] : writtenLogs();
   written.clear();
-  // Loaded late, so that a test can still mock what it imports.
-  if (logs.length > 0) await (await import("./replays.js")).assertReplays(logs);
+  await assertReplays(logs);
 });
