@@ -55,6 +55,8 @@ test.describe("CEL", () => {
   test("is not fetched for rules with no expression", async ({ tab, network }) => {
     expect(await under(tab, { once: [] })).toEqual(["ok", "rule"]);
     expect(await under(tab, { after: { tools: ["t"] } })).toEqual(["rule", "rule"]);
+    const run = await tab.evaluate(() => runScriptWithoutExpressions());
+    expect(run).toEqual(["rule", "ok", "ok"]);
     expect(network.fetched).toEqual([]);
   });
 

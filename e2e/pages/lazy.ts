@@ -2,6 +2,7 @@
 import { defineTool, LoopRunner, ToolRegistry } from "toolcallcontrol";
 import { IndexedDbEventLog } from "toolcallcontrol/browser";
 import { z } from "zod";
+import { agent, calls, codes, tool as toolNamed } from "../../test/support/agent.js";
 
 const point = z.object({ x: z.number() });
 const SCHEMAS = {
@@ -46,4 +47,20 @@ async function callTwiceUnder(rule) {
   }
 }
 
-Object.assign(window, { runnerWith, callWith, callTwiceUnder });
+/** A scripted model's turn, in which `after` refuses a call and is then satisfied. */
+async function runScriptWithoutExpressions() {
+  const rules = [
+    { id: "first", tools: ["b"], after: { tools: ["a"] } },
+    { id: "once", tools: ["b"], once: [] },
+  ];
+  const tools = [toolNamed("a"), toolNamed("b")];
+  const { session } = await agent({
+    tools,
+    profile: { rules },
+    script: [calls("b", "a", "b"), "Done"],
+  });
+  await session.send("Go");
+  return codes(session);
+}
+
+Object.assign(window, { runnerWith, callWith, callTwiceUnder, runScriptWithoutExpressions });
